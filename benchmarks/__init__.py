@@ -1,0 +1,1 @@
+"""Protocols, peers and committed results. Run `python -m benchmarks --help`."""

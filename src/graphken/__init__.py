@@ -1,0 +1,46 @@
+"""Classify what you know. Flag what you don't. At an error rate you choose."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from graphken import nn as nn
+    from graphken.data.encoded import EncodedGraph as EncodedGraph
+    from graphken.data.graph import Graph as Graph
+    from graphken.data.reading import read_graph as read_graph
+    from graphken.errors import InputError as InputError
+    from graphken.method import Method as Method
+    from graphken.method import Output as Output
+    from graphken.method import TrainingLabels as TrainingLabels
+    from graphken.node_classifier import NodeClassifier as NodeClassifier
+    from graphken.node_classifier import load as load
+    from graphken.result import Result as Result
+
+# Names load on first use, so that `import graphken` and `--help` wait for no library.
+_HOMES = {
+    "EncodedGraph": "data.encoded",
+    "Graph": "data.graph",
+    "InputError": "errors",
+    "Method": "method",
+    "NodeClassifier": "node_classifier",
+    "Output": "method",
+    "Result": "result",
+    "TrainingLabels": "method",
+    "load": "node_classifier",
+    "read_graph": "data.reading",
+}
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "nn":
+        return import_module("graphken.nn")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphken' has no attribute {name!r}")
+    return getattr(import_module(f"graphken.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "nn"]

@@ -1,0 +1,3 @@
+from graphken.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""The command line: one thin command per job."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from graphken import __version__
+from graphken.cli import demo, nodes
+from graphken.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(demo.demo)
+app.command()(nodes.nodes)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"graphken {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _graphken(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_print_version)] = False,
+) -> None:
+    """Classify what you know. Flag what you don't. At an error rate you choose."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="graphken")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,39 @@
+import graphken
+from graphken.cli import options
+from graphken.cli.closing import finish
+from graphken.errors import InputError
+from graphken.output import check_folder
+
+
+def demo(
+    out: options.Out,
+    method: options.Method = "oodgat",
+    settings: options.Settings = None,
+    false_flags: options.FalseFlags = None,
+    fdr: options.Fdr = None,
+    seed: options.Seed = 0,
+    device: options.Device = "cpu",
+    threads: options.Threads = None,
+    no_report: options.NoReport = False,
+) -> None:
+    """Run on a graph of handwritten digits, three of which are never labelled."""
+    model = options.classifier_from(locals())
+    from graphken.demo import digits
+
+    check_folder(out)
+    data = digits()
+    tables = {f"{name}.csv": table.to_csv(index=False).encode() for name, table in data._asdict().items()}
+    for name, content in tables.items():
+        if (out / name).is_file() and (out / name).read_bytes() != content:
+            raise InputError(f"{out / name} exists and is not the demo's own. Choose another folder with -o.")
+    table = model.fit_predict(graphken.read_graph(data.nodes, data.edges)).table
+    finish(model, out, tables)
+    unlabelled, known = table["given"].isna(), data.truth["label"].isin(model.classes_)
+    print(
+        "\nAgainst the true digits, which the method never saw:",
+        f"  found {table['unknown'][~known].mean():.1%} of the sevens, eights and nines",
+        f"  wrongly flagged {table['unknown'][known & unlabelled].mean():.1%} of the other digits",
+        f"  named {(table['closest'] == data.truth['label'])[known & unlabelled].mean():.1%} of those correctly",
+        f"\nRun it yourself: graphken nodes {out / 'nodes.csv'} {out / 'edges.csv'} -o {out / 'again'}",
+        sep="\n",
+    )

@@ -1,0 +1,1 @@
+"""Graphs as users bring them, and their features as methods take them."""

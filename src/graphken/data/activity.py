@@ -1,0 +1,42 @@
+"""What a node's edges say about it: counts by direction, sums and means of amounts, and the recency of dates."""
+
+import numpy as np
+import pandas as pd
+
+from graphken.data.graph import Relation
+
+
+def days(dates: pd.Series) -> np.ndarray:
+    return ((dates - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
+
+
+def activity(edges: Relation, columns: list[str], node_count: int) -> np.ndarray:
+    """One row per node, on a log scale; NaN where a node has no such edge."""
+    measures = [(edges.columns[name].dtype.kind == "M", edges.columns[name]) for name in columns]
+    if edges.weights is not None:
+        measures.append((False, pd.Series(edges.weights)))
+    both = np.concatenate([edges.sources, edges.targets])
+    parts = []
+    for nodes in (edges.sources, edges.targets) if edges.directed else (both,):
+        parts.append(np.bincount(nodes, minlength=node_count).astype(float))
+        for is_date, column in measures:
+            values = days(column) if is_date else column.to_numpy(float)
+            values = np.resize(values, len(nodes))
+            given = ~np.isnan(values)
+            summarise = _recency_and_span if is_date else _sum_and_mean
+            parts += summarise(nodes[given], values[given], node_count)
+    table = np.column_stack(parts)
+    return np.sign(table) * np.log1p(np.abs(table))
+
+
+def _sum_and_mean(nodes: np.ndarray, amounts: np.ndarray, node_count: int) -> list[np.ndarray]:
+    unit = np.median(np.abs(amounts[amounts != 0])) if amounts.any() else 1.0
+    sums, counts = np.bincount(nodes, amounts / unit, node_count), np.bincount(nodes, minlength=node_count)
+    return [sums, sums / np.where(counts > 0, counts, np.nan)]
+
+
+def _recency_and_span(nodes: np.ndarray, dates: np.ndarray, node_count: int) -> list[np.ndarray]:
+    first, last = np.full((2, node_count), np.nan)
+    np.fmin.at(first, nodes, dates)
+    np.fmax.at(last, nodes, dates)
+    return [dates.max(initial=-np.inf) - last, last - first]

@@ -1,0 +1,132 @@
+"""Labels, from a column, a table of ids and labels, a mapping or an array."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphken.data.cells import MISSING, TRUTHS, as_text, plain, positions
+from graphken.data.tables import Table, read_table
+from graphken.errors import InputError
+
+UNKNOWN = "unknown"
+MAYBE_UNLABELLED = {*MISSING, UNKNOWN, "unlabelled", "unlabeled", "-1", "-1.0"}
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    classes: list[Any]
+    codes: np.ndarray  # each item's place in `classes`, or -1 when it is unlabelled
+    suggested: np.ndarray  # labels that we asked for: they train and do not calibrate
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def none(cls, count: int) -> "Labels":
+        return cls([], np.full(count, -1), np.zeros(count, bool))
+
+    @property
+    def given(self) -> np.ndarray:
+        return np.array([*self.classes, None], object)[self.codes]
+
+
+def from_column(table: Table, column: str, unlabelled: Sequence[Any]) -> Labels:
+    """Labels from a table's own rows. `unlabelled` lists the values that stand for a blank."""
+    codes, distinct = pd.factorize(table.frame[column].astype(object))
+    values = [plain(value) for value in distinct]
+    values = [value if isinstance(value, int | float | None) else str(value) for value in values]
+    blanks = {str(plain(value)).casefold() for value in unlabelled if plain(value) is not None}
+    spelling: dict[str, Any] = {}
+    for code in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
+        value, folded = values[code], str(values[code]).casefold()
+        if value is None or folded in blanks or folded.removesuffix(".0") in blanks:
+            values[code] = None
+        elif folded == UNKNOWN or (folded in MAYBE_UNLABELLED and not len(unlabelled)):
+            otherwise = "rename it" if folded == UNKNOWN else "pass --unlabelled ''"
+            raise InputError(
+                f"{table.place(int(np.argmax(codes == code)))}: the label {value!r} may mean unlabelled. "
+                f"If it does, pass --unlabelled={value!r}; if it is a class, {otherwise}."
+            )
+        else:  # Short codes such as "a" and "A", or "CO" and "Co", may well differ on purpose.
+            values[code] = spelling.setdefault(folded if len(folded) > 2 else str(value), value)
+    classes = sorted(spelling.values(), key=_natural_order)
+    notes = tuple(
+        f"The label {typed!r} was read as {value!r}."
+        for typed, value in zip(map(plain, distinct), values, strict=True)
+        if value is not None and str(typed) != str(value)
+    )
+    places = {value: place for place, value in enumerate(classes)}
+    codes = np.array([*(places.get(value, -1) for value in values), -1])[codes]
+    return Labels(classes, codes, _suggested(table) & (codes >= 0), notes)
+
+
+def _natural_order(value: Any) -> tuple[int, str]:
+    return (int(value) if str(value).isdecimal() else 2**63, str(value))
+
+
+def _suggested(table: Table) -> np.ndarray:
+    column = table.find("suggested")
+    if column is None:
+        return np.zeros(len(table.frame), bool)
+    cells = pd.Series(as_text(table.frame[column]).fill_null("false").to_pylist(), dtype=object)
+    marks = cells.str.lower().map(TRUTHS | {"1": 1.0, "0": 0.0})
+    if marks.isna().any():
+        row = int(marks.isna().argmax())
+        raise InputError(f"{table.place(row)}: {column!r} must be true, false or blank, not {cells[row]!r}.")
+    return marks.to_numpy() == 1
+
+
+def from_table(table: Table, id_column: str, column: str, keys: pa.Array, unlabelled: Sequence[Any]) -> Labels:
+    """Labels from an `id,label` table, in the order of `keys`."""
+    listed, ids = from_column(table, column, unlabelled), as_text(table.frame[id_column])
+    rows = np.flatnonzero(listed.codes >= 0)
+    items = positions(ids, keys)[rows]
+    if (items < 0).any():
+        row = int(rows[np.argmax(items < 0)])
+        raise InputError(
+            f"{table.place(row)}: the id {ids[row].as_py()!r} is not in the data ({(items < 0).sum():,} such labels). "
+            "Correct or remove it."
+        )
+    codes, suggested = np.full(len(keys), -1), np.zeros(len(keys), bool)
+    codes[items], suggested[items[listed.suggested[rows]]] = listed.codes[rows], True
+    if (clash := codes[items] != listed.codes[rows]).any():
+        row, item = int(rows[clash.argmax()]), items[clash.argmax()]
+        raise two_labels(table, row, ids[row].as_py(), listed.classes[listed.codes[row]], listed.classes[codes[item]])
+    return Labels(listed.classes, codes, suggested, listed.notes)
+
+
+def two_labels(table: Table, row: int, key: str, first: Any, second: Any) -> InputError:
+    return InputError(f"{table.place(row)}: the id {key!r} has two labels, {first!r} and {second!r}. Keep one.")
+
+
+def from_outside(
+    source: Any,
+    keys: pa.Array,
+    unlabelled: Sequence[Any] = (),
+    id_column: str | None = None,
+    column: str | None = None,
+    encoding: str | None = None,
+) -> Labels:
+    """Labels from a path or data frame, a mapping or Series by id, or an array in the order of the items."""
+    if isinstance(source, pd.Series) and source.index.equals(pd.RangeIndex(len(keys))):
+        ids = as_text(source.index.to_series())
+        source = source if (positions(ids, keys) >= 0).all() else source.to_numpy()
+    if isinstance(source, Mapping | pd.Series):
+        source = pd.DataFrame(list(source.items()), columns=["id", "label"], dtype=object)
+    if isinstance(source, str | PathLike | pd.DataFrame):
+        table = read_table(source, "label", encoding)
+        id_column = (id_column and table.find(id_column)) or table.require("id", "--id")
+        column = (column and table.find(column)) or table.require("label", "--label")
+        return from_table(table, id_column, column, keys, unlabelled)
+    values = np.asarray(source.cpu() if hasattr(source, "cpu") else source, object if isinstance(source, list) else None)
+    if values.shape not in ((len(keys),), (len(keys), 1)):
+        raise InputError(f"labels has shape {values.shape}, but needs one entry for each of {len(keys):,} items.")
+    series = pd.Series(values.ravel()).infer_objects()
+    # An integer array has no blank, so -1 is the convention of scikit-learn and PyG.
+    conventional = series.dtype.kind == "i" and not len(unlabelled) and bool((series == -1).any())
+    labels = from_column(read_table(series.to_frame("label"), "label"), "label", [-1] if conventional else unlabelled)
+    notes = ("The label -1 was read as unlabelled.",) * conventional
+    return Labels(labels.classes, labels.codes, labels.suggested, labels.notes + notes)

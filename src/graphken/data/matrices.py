@@ -1,0 +1,62 @@
+"""A ready feature matrix, from a file, an array or a tensor."""
+
+import zipfile
+import zlib
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from graphken.errors import InputError
+
+
+def read_matrix(source: Any, row_count: int) -> Any:
+    name = str(source) if isinstance(source, str | PathLike) else "The feature matrix"
+    matrix = _load(Path(source)) if isinstance(source, str | PathLike) else _from_object(source)
+    if matrix.ndim == 1:
+        matrix = matrix.reshape(-1, 1)
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or matrix.shape[1] == 0:
+        raise InputError(f"{name} must be a 2-D matrix of numbers, not {matrix.dtype} of shape {matrix.shape}.")
+    if matrix.shape[0] != row_count:
+        raise InputError(
+            f"{name} has {matrix.shape[0]:,} rows but there are {row_count:,} nodes. "
+            "It needs one row per node, in the order of the node table."
+        )
+    with np.errstate(over="ignore"):
+        matrix = sparse.csr_array(matrix, dtype=np.float32) if sparse.issparse(matrix) else matrix.astype(np.float32, copy=False)
+    if not np.isfinite(matrix.data if sparse.issparse(matrix) else matrix).all():
+        entries = sparse.coo_array(matrix)
+        bad = np.argmin(np.isfinite(entries.data))
+        raise InputError(
+            f"{name} has a NaN or infinite value at row {entries.row[bad]}, column {entries.col[bad]} (counting "
+            "from 0). Replace it, or put the column in the node table, where blanks are allowed."
+        )
+    return matrix
+
+
+def _from_object(source: Any) -> Any:
+    if hasattr(source, "detach"):
+        tensor = source.detach().cpu().float()
+        if "sparse" not in str(tensor.layout):
+            return tensor.numpy()
+        entries = tensor.to_sparse_coo().coalesce()
+        return sparse.coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), tuple(tensor.shape))
+    return source if sparse.issparse(source) else np.asarray(source)
+
+
+def _load(path: Path) -> Any:
+    try:
+        if not zipfile.is_zipfile(path):
+            return np.load(path, mmap_mode="r", allow_pickle=False)
+        matrix = sparse.load_npz(path)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()
+        return matrix
+    except FileNotFoundError as error:
+        raise InputError(f"Cannot read {path}: no such file.") from error
+    except (OSError, ValueError, EOFError, KeyError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{path} is not a matrix of numbers saved by numpy.save (.npy) or scipy.sparse.save_npz (.npz)."
+        ) from error

@@ -1,0 +1,59 @@
+"""PyG and NetworkX graphs as the tables that `read_graph` takes, so that all graphs go one way."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from graphken.errors import InputError
+
+
+class Tables(NamedTuple):
+    nodes: pd.DataFrame
+    edges: pd.DataFrame
+    features: Any = None
+    labels: Any = None
+    weight: str | None = None
+    directed: bool = False
+
+
+def tables_of(graph: Any) -> Tables:
+    if hasattr(graph, "edge_index") and hasattr(graph, "num_nodes"):
+        return _from_pyg(graph)
+    if hasattr(graph, "adj") and hasattr(graph, "is_directed"):
+        return _from_networkx(graph)
+    raise InputError(
+        f"Expected node and edge tables, a PyG Data or a NetworkX graph, not one {type(graph).__name__} alone."
+    )
+
+
+def _from_pyg(data: Any) -> Tables:
+    pairs = np.zeros((2, 0), int) if data.edge_index is None else data.edge_index.cpu().numpy()
+    edges = pd.DataFrame({"source": pairs[0], "target": pairs[1]})
+    if data.edge_weight is not None:
+        edges["weight"] = data.edge_weight.detach().cpu().numpy()
+    if data.edge_attr is not None and len(edges):
+        for place, values in enumerate(data.edge_attr.detach().cpu().numpy().reshape(len(edges), -1).T):
+            edges[f"edge_attr {place}"] = values
+    labels = None
+    # Labels outside train_mask are test labels, and must not reach the fit.
+    if data.y is not None and data.y.numel() == data.num_nodes:
+        mask = data.train_mask.cpu().numpy() if "train_mask" in data else np.ones(data.num_nodes, bool)
+        labels = np.where(mask.reshape(data.num_nodes, -1)[:, 0], data.y.cpu().numpy().ravel(), -1)
+    nodes = pd.DataFrame({"id": np.arange(data.num_nodes)})
+    return Tables(nodes, edges, data.x, labels, "weight" if "weight" in edges else None)
+
+
+def _from_networkx(graph: Any) -> Tables:
+    nodes = pd.DataFrame([values for _, values in graph.nodes(data=True)], index=range(len(graph)))
+    nodes = nodes.rename(columns={"id": "id attribute"}).assign(id=pd.Series(list(graph), dtype=object))
+    features = None
+    if "x" in nodes and all(np.ndim(vector) == 1 for vector in nodes["x"]):
+        features = np.stack(nodes.pop("x").to_list())
+    listed = list(graph.edges(data=True))
+    edges = pd.DataFrame([values for *_, values in listed], index=range(len(listed)))
+    for place, end in enumerate(("source", "target")):
+        edges[end] = pd.Series([edge[place] for edge in listed], dtype=object)
+    if "weight" in edges:
+        edges["weight"] = edges["weight"].fillna(1)
+    return Tables(nodes, edges, features, None, "weight" if "weight" in edges else None, graph.is_directed())

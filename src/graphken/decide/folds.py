@@ -1,0 +1,84 @@
+"""The driver: fit a method once without each fold of the labels, and score every item under every fit."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphken import progress
+from graphken.data.labels import Labels
+from graphken.errors import InputError
+from graphken.method import Method, Output, State, TrainingLabels
+
+FOLDS = 5
+BLOCK_ROWS = 2**16
+NO_FOLD = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """For each labelled item: its row, its class, the fold whose fit does not see it, and whether it calibrates."""
+
+    rows: np.ndarray
+    classes: np.ndarray
+    fold: np.ndarray
+    calibrates: np.ndarray
+    class_count: int
+
+    def training(self, fold: int) -> TrainingLabels:
+        seen = self.fold != fold
+        return TrainingLabels(self.rows[seen], self.classes[seen], self.class_count)
+
+
+class Scored(NamedTuple):
+    by_fold: np.ndarray  # folds x items, each fold's scores standardised
+    score: np.ndarray  # the mean over the fits that did not see the item's label
+    probabilities: np.ndarray  # likewise
+
+
+def split(labels: Labels, rng: np.random.Generator) -> Folds:
+    rows = np.flatnonzero(labels.codes >= 0)
+    classes, suggested = labels.codes[rows], labels.suggested[rows]
+    fold = np.empty(len(rows), int)
+    # Dealing round the folds, class by class, spreads every class evenly.
+    fold[np.lexsort((rng.random(len(rows)), suggested, classes))] = np.arange(len(rows)) % FOLDS
+    fold[np.bincount(classes)[classes] == 1] = NO_FOLD  # Without its only label, a class would vanish from a fit.
+    drawn = np.bincount(classes[~suggested], minlength=len(labels.classes))
+    return Folds(rows, classes, fold, ~suggested & (drawn[classes] >= FOLDS), len(labels.classes))
+
+
+def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Generator) -> list[State]:
+    generators = rng.spawn(FOLDS)
+    return [method.fit(prepared, folds.training(fold), generators[fold]) for fold in progress.steps(range(FOLDS), "Fitting")]
+
+
+def score_items(method: Method, prepared: Any, states: list[State], folds: Folds, item_count: int) -> Scored:
+    by_fold = np.empty((len(states), item_count))
+    score, fits = np.zeros(item_count), np.zeros(item_count)
+    probabilities = np.zeros((item_count, folds.class_count), np.float32)
+    for fold in progress.steps(range(len(states)), "Scoring"):
+        counted = np.ones(item_count, bool)
+        counted[folds.rows[(folds.fold != fold) & (folds.fold != NO_FOLD)]] = False
+        for start in range(0, item_count, BLOCK_ROWS):
+            rows = np.arange(start, min(start + BLOCK_ROWS, item_count))
+            output = _checked(method.apply(states[fold], prepared, rows), len(rows), folds.class_count)
+            by_fold[fold, rows] = output.score
+            probabilities[rows] += output.probabilities * counted[rows, None]
+        unseen = by_fold[fold, counted]
+        by_fold[fold] = (by_fold[fold] - unseen.mean()) / (unseen.std() or 1)
+        score += by_fold[fold] * counted
+        fits += counted
+    probabilities /= fits[:, None]
+    return Scored(by_fold, score / fits, probabilities)
+
+
+def _checked(returned: Any, row_count: int, class_count: int) -> Output:
+    output = Output(*map(np.asarray, returned))
+    if output.probabilities.shape != (row_count, class_count) or output.score.shape != (row_count,):
+        raise InputError(
+            f"The method's apply gave probabilities of shape {output.probabilities.shape} and scores of shape "
+            f"{output.score.shape} for {row_count} rows and {class_count} classes."
+        )
+    if not (np.isfinite(output.score).all() and np.isfinite(output.probabilities).all()):
+        raise InputError("The method gave NaN or infinite scores. If you changed its settings, try milder ones.")
+    return output

@@ -1,0 +1,42 @@
+"""The seam between a method and everything that all methods share."""
+
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+State = dict[str, Any]
+"""What a fit learns. Values are NumPy arrays, JSON values or further states, so that it can be saved."""
+
+
+class TrainingLabels(NamedTuple):
+    """One fold's labels. Every class from 0 to `class_count` - 1 occurs."""
+
+    rows: np.ndarray
+    classes: np.ndarray
+    class_count: int
+
+
+class Output(NamedTuple):
+    """One row per item. A higher score is more unfamiliar."""
+
+    probabilities: np.ndarray
+    score: np.ndarray
+    embedding: np.ndarray
+
+
+@runtime_checkable
+class Method(Protocol):
+    """A way to classify and score items. The driver makes the folds, the p-values and the flags."""
+
+    def prepare(self, data: Any) -> Any:
+        """What all folds share. It sees no labels.
+
+        If the result has a `learned` state, such as an SVD basis, that state is saved with the model and
+        later passed back as `prepare(data, learned)`.
+        """
+
+    def fit(self, prepared: Any, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
+        """Learn from one fold's labels. A JSON value under the key "chosen" is shown in the summary."""
+
+    def apply(self, state: State, prepared: Any, rows: np.ndarray) -> Output:
+        """Classify and score a block of rows."""

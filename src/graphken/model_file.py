@@ -1,0 +1,49 @@
+"""A state as a safetensors file: its arrays as tensors, and the rest as a versioned JSON header. Never a pickle."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from graphken.errors import InputError
+from graphken.method import State
+
+FORMAT_VERSION = 1
+HEADER = "graphken"
+ARRAY = "__array__"
+
+
+def to_bytes(state: State) -> bytes:
+    arrays: dict[str, np.ndarray] = {}
+
+    def set_aside(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
+            raise InputError(f"A model can hold only arrays of numbers and JSON values, not {type(value).__name__}.")
+        arrays[name := str(len(arrays))] = np.asarray(value, order="C")
+        return {ARRAY: name}
+
+    header = json.dumps({"version": FORMAT_VERSION, "state": state}, default=set_aside)
+    return safetensors.numpy.save(arrays, {HEADER: header})
+
+
+def read(path: str | PathLike[str]) -> State:
+    try:
+        with safetensors.safe_open(Path(path), "numpy") as file:
+            header = json.loads(
+                file.metadata()[HEADER],
+                object_hook=lambda value: file.get_tensor(value[ARRAY]) if value.keys() == {ARRAY} else value,
+            )
+        version, state = int(header["version"]), header["state"]
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error}") from error
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not a graphken model, or is damaged or cut short.") from error
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version} and this graphken reads up to {FORMAT_VERSION}. Upgrade it.")
+    return state

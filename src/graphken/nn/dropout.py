@@ -1,0 +1,37 @@
+"""Dropout on dense or sparse features. On the CPU, torch's own takes longer than a fused attention layer."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphken.kernels.dropout import drop
+from graphken.nn.sparse import Features, SparseMatrix
+
+
+def draw_seed() -> int:
+    """A seed for a kernel, from torch's generator, so that `torch.manual_seed` governs it."""
+    return int(torch.randint(2**62, (), device="cpu"))
+
+
+def has_kernel(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype == torch.float32
+
+
+def dropout(x: Features, rate: float, training: bool) -> Features:
+    if not training or rate == 0:
+        return x
+    if isinstance(x, SparseMatrix):
+        return x.dropped(rate, draw_seed())
+    return _Dropout.apply(x, rate, draw_seed()) if has_kernel(x) else torch.nn.functional.dropout(x, rate)
+
+
+class _Dropout(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, rate: float, seed: int) -> Tensor:
+        ctx.mask = rate, seed
+        return torch.from_numpy(drop(x.detach().numpy(), rate, seed))
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None]:
+        return _Dropout.apply(upstream, *ctx.mask), None, None

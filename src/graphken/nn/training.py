@@ -1,0 +1,66 @@
+"""The one training loop, and a network's weights as a state that can be saved."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from graphken import progress
+from graphken.method import State
+
+CHECK_EVERY = 10
+
+
+@contextmanager
+def seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Drive torch's generator from `rng`, and leave the caller's torch generator as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(rng.integers(2**62)))
+        yield
+
+
+def train(
+    network: nn.Module,
+    loss_at: Callable[[int], Tensor],
+    *,
+    epochs: int,
+    learning_rate: float,
+    weight_decay: float,
+    merit: Callable[[], float] | None = None,
+    patience: int = 21,
+) -> int:
+    """Run full-batch Adam, leave the network in evaluation mode, and return the epochs behind its weights.
+
+    With `merit`, it is checked every ten epochs, the best weights are kept, and training stops after
+    `patience` checks without a gain.
+    """
+    optimiser = torch.optim.Adam(network.parameters(), learning_rate, weight_decay=weight_decay, fused=True)
+    best, best_epoch, best_weights = -np.inf, epochs - 1, None
+    for epoch in progress.steps(range(epochs), "Training"):
+        network.train()
+        optimiser.zero_grad()
+        loss_at(epoch).backward()
+        optimiser.step()
+        if merit is None or epoch % CHECK_EVERY:
+            continue
+        network.eval()
+        with torch.no_grad():
+            current = merit()
+        if current > best or best_weights is None:
+            best, best_epoch, best_weights = current, epoch, weights_of(network)
+        elif epoch - best_epoch >= patience * CHECK_EVERY:
+            break
+    if best_weights is not None:
+        load_weights(network, best_weights)
+    network.eval()
+    return best_epoch + 1
+
+
+def weights_of(network: nn.Module) -> State:
+    return {name: tensor.numpy().copy() for name, tensor in network.state_dict().items()}
+
+
+def load_weights(network: nn.Module, weights: State) -> None:
+    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})

@@ -1,0 +1,128 @@
+"""OODGAT (Song and Wang, KDD 2022): attention that parts known from unknown nodes, and three regularisers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from graphken.method import Output, State, TrainingLabels
+from graphken.nn.dropout import dropout
+from graphken.nn.edges import Edges
+from graphken.nn.oodgat_conv import OODGATConv
+from graphken.nn.sparse import Features
+from graphken.nn.training import load_weights, seeded, train, weights_of
+from graphken.nodes.neural import NetworkInput, WholeGraphMethod
+
+
+class Pass(NamedTuple):
+    """One pass of the network. Classes run down `log_probabilities`, as torch is slow along a short last axis."""
+
+    log_probabilities: Tensor
+    first_scores: Tensor  # each layer's raw scores, averaged over heads
+    second_scores: Tensor
+    hidden: Tensor
+
+    @property
+    def ent(self) -> Tensor:
+        return -(self.log_probabilities.exp() * self.log_probabilities).sum(0)
+
+    @property
+    def att(self) -> Tensor:
+        return torch.sigmoid((self.first_scores + self.second_scores) / 2)
+
+
+def cosine(first: Tensor, second: Tensor) -> Tensor:
+    return first @ second / ((first @ first) * (second @ second)).clamp_min(1e-16).sqrt()
+
+
+def consistency_loss(result: Pass) -> Tensor:
+    """Attention scores should agree with the entropy of the prediction."""
+    entropy = result.ent
+    standardised = torch.sigmoid((entropy - entropy.mean()) / (entropy.var() + 1e-16).sqrt())
+    return -(cosine(result.first_scores.sigmoid(), standardised) + cosine(result.second_scores.sigmoid(), standardised)) / 2
+
+
+def entropy_loss(result: Pass, margin: float) -> Tensor:
+    """Nodes that attention takes for unknown should have uniform predictions."""
+    chosen = (result.att >= margin).to(result.log_probabilities.dtype)
+    return -(result.log_probabilities @ chosen).mean() / chosen.sum().clamp_min(1)
+
+
+def discrepancy_loss(result: Pass) -> Tensor:
+    """The two layers should agree."""
+    return -cosine(result.first_scores, result.second_scores)
+
+
+def decay(epoch: int) -> float:
+    return 0.9 ** (0.01 * epoch)
+
+
+class Network(nn.Module):
+    def __init__(self, inputs: int, classes: int, settings: "OODGAT") -> None:
+        super().__init__()
+        heads, self.dropout = settings.heads, settings.dropout
+        self.first = OODGATConv(inputs, settings.width, heads, settings.attention_dropout)
+        self.second = OODGATConv(heads * settings.width, classes, heads, settings.attention_dropout, concat=False)
+
+    def forward(self, x: Features, edges: Edges) -> Pass:
+        hidden, first = self.first(dropout(x, self.dropout, self.training), edges, return_scores=True)
+        hidden = functional.elu_(hidden)
+        logits, second = self.second(dropout(hidden, self.dropout, self.training), edges, return_scores=True)
+        return Pass(logits.T.contiguous().log_softmax(0), first.mean(1), second.mean(1), hidden)
+
+
+@dataclass(frozen=True)
+class OODGAT(WholeGraphMethod):
+    score: Literal["att", "ent"] = "att"
+    heads: int = 4
+    width: int = 32
+    dropout: float = 0.5
+    attention_dropout: float = 0.6
+    consistency: float = 2.0
+    entropy: float = 0.05
+    discrepancy: float = 0.005
+    margin: float = 0.6
+    learning_rate: float = 0.01
+    weight_decay: float = 0.0
+    epochs: int = 200
+
+    def loss(self, result: Pass, labels: TrainingLabels, epoch: int) -> Tensor:
+        regularisers = (
+            self.consistency * consistency_loss(result)
+            + self.entropy * entropy_loss(result, self.margin)
+            + self.discrepancy * discrepancy_loss(result)
+        )
+        return decay(epoch) * regularisers - result.log_probabilities[labels.classes, labels.rows].mean()
+
+    def fit(
+        self,
+        prepared: NetworkInput,
+        training_labels: TrainingLabels,
+        rng: np.random.Generator,
+        merit: Callable[[Pass], float] | None = None,
+    ) -> State:
+        inputs = prepared.features, prepared.edges
+        with seeded(rng):
+            network = Network(prepared.features.shape[1], training_labels.class_count, self)
+            epochs = train(
+                network,
+                lambda epoch: self.loss(network(*inputs), training_labels, epoch),
+                epochs=self.epochs,
+                learning_rate=self.learning_rate,
+                weight_decay=self.weight_decay,
+                merit=None if merit is None else lambda: merit(network(*inputs)),
+            )
+        return {"weights": weights_of(network), "classes": training_labels.class_count, "chosen": {"epochs": epochs}}
+
+    def apply_to_all(self, state: State, prepared: NetworkInput) -> Output:
+        network = Network(prepared.features.shape[1], state["classes"], self).eval()
+        load_weights(network, state["weights"])
+        with torch.no_grad():
+            result = network(prepared.features, prepared.edges)
+        # ATT before its sigmoid ranks the same, and does not round to 1 for the most unfamiliar nodes.
+        score = result.ent if self.score == "ent" else (result.first_scores + result.second_scores) / 2
+        return Output(result.log_probabilities.exp().T.numpy(), score.numpy(), result.hidden.numpy())
