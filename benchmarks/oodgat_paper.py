@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from benchmarks import datasets
+from benchmarks.draws import PAPER_CLASSES, PAPER_GRAPHS
 from benchmarks.results import Job
 from graphken.data.encoded import EncodedGraph
 from graphken.decide.metrics import auroc, ranking_metrics
@@ -17,7 +18,6 @@ from graphken.nodes.oodgat import OODGAT
 
 
 class Setting(NamedTuple):
-    known: tuple
     tested: int  # known test nodes, and as many unknown
     consistency: float
     entropy: float
@@ -26,19 +26,26 @@ class Setting(NamedTuple):
     rows_sum_to_one: bool = True
 
     def method(self):
-        return OODGAT(consistency=self.consistency, entropy=self.entropy, margin=self.margin, heads=self.heads,
-                      discrepancy=0.005, weight_decay=0.0, epochs=1000)
+        return OODGAT(
+            consistency=self.consistency,
+            entropy=self.entropy,
+            margin=self.margin,
+            heads=self.heads,
+            discrepancy=0.005,
+            weight_decay=0.0,
+            epochs=1000,
+            patience=21,
+        )
 
 
 SETTINGS = {
-    "cora": Setting((4, 2, 5, 6), 1000, 2, 0.05, 0.6),
-    "amazon_computers": Setting((8, 1, 2, 7, 6), 5000, 2, 0.05, 0.4),
-    "amazon_photo": Setting((3, 4, 5, 2, 0), 3000, 3, 0.1, 0.4),
-    "coauthor_cs": Setting((5, 11, 10, 7, 14, 8, 12, 6), 8000, 4, 0.05, 0.6),
-    "lastfm_asia_with_features": Setting((0, 6, 14, 8, 15, 16, 11, 7, 13), 3000, 3, 0.3, 0.5, 1, False),
-    "wiki_cs": Setting((3, 9, 7, 1, 8, 6), 5000, 3, 0.2, 0.5, 4, False),
+    "cora": Setting(1000, 2, 0.05, 0.6),
+    "amazon_computers": Setting(5000, 2, 0.05, 0.4),
+    "amazon_photo": Setting(3000, 3, 0.1, 0.4),
+    "coauthor_cs": Setting(8000, 4, 0.05, 0.6),
+    "lastfm_asia_with_features": Setting(3000, 3, 0.3, 0.5, 1, False),
+    "wiki_cs": Setting(5000, 3, 0.2, 0.5, 4, False),
 }
-GRAPHS = list(SETTINGS)[:4]
 # One run each of the authors' code: accuracy, and AUROC by ENT and by ATT.
 AUTHORS = {
     "cora": (92.4, 94.1, 94.3),
@@ -55,11 +62,11 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
-def split(classes, setting, rng):
-    count = len(setting.known)
+def split(name, rng):
+    classes, setting, count = datasets.load(name).classes, SETTINGS[name], len(PAPER_CLASSES[name])
     truth = np.full(len(classes), -1)
-    for number, name in enumerate(setting.known):
-        truth[classes == name] = number
+    for number, known in enumerate(PAPER_CLASSES[name]):
+        truth[classes == known] = number
     members = [rng.permutation(np.flatnonzero(truth == number)) for number in range(count)]
     training = np.concatenate([rows[:20] for rows in members])
     rest = rng.permutation(np.concatenate([rows[30:] for rows in members]))
@@ -83,7 +90,7 @@ def accuracy(truth, probabilities):
 
 def measure(name, seed, **changes):
     rng = np.random.default_rng(seed)
-    truth, training, validation, test = split(datasets.load(name).classes, SETTINGS[name], rng)
+    truth, training, validation, test = split(name, rng)
     method = replace(SETTINGS[name].method(), **changes)
     prepared = method.prepare(paper_graph(name))
 
@@ -94,13 +101,13 @@ def measure(name, seed, **changes):
     state = method.fit(prepared, training, rng, merit)
     row = state["chosen"]
     for score in ("ent", "att"):
-        output = replace(method, score=score).apply(dict(state), prepared, test)
+        output = replace(method, score=score).apply(state, prepared, test)
         row |= {f"{metric}_{score}": value for metric, value in ranking_metrics(truth[test] < 0, output.score).items()}
     return row | {"accuracy": accuracy(truth[test], output.probabilities)}
 
 
 def jobs(options):
-    for name in options.datasets or (SETTINGS if options.full else GRAPHS):
+    for name in options.datasets or (SETTINGS if options.full else PAPER_GRAPHS):
         for seed in range(options.draws or 3):
             yield Job({"dataset": name, "seed": seed}, partial(measure, name, seed))
 

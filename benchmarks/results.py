@@ -27,7 +27,9 @@ def run_missing(jobs, path, redo):
         if not redo and any(record["key"] == job.key for record in read(path)):
             continue
         rows = job.run()
-        rows = json.loads(pd.DataFrame(rows if isinstance(rows, list) else [rows]).to_json(orient="records", double_precision=5))
+        rows = json.loads(
+            pd.DataFrame(rows if isinstance(rows, list) else [rows]).to_json(orient="records", double_precision=5)
+        )
         records = [record for record in read(path) if record["key"] != job.key] + [{"key": job.key, "rows": rows}]
         draft = path.with_suffix(".part")
         draft.write_text("".join(json.dumps(record) + "\n" for record in records))

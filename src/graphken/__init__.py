@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from graphken.data.graph import Graph as Graph
     from graphken.data.reading import read_graph as read_graph
     from graphken.errors import InputError as InputError
+    from graphken.evaluation import evaluate as evaluate
     from graphken.method import Method as Method
     from graphken.method import Output as Output
     from graphken.method import TrainingLabels as TrainingLabels
@@ -28,6 +29,7 @@ _HOMES = {
     "Output": "method",
     "Result": "result",
     "TrainingLabels": "method",
+    "evaluate": "evaluation",
     "load": "node_classifier",
     "read_graph": "data.reading",
 }

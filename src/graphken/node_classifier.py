@@ -172,7 +172,9 @@ def as_graph(graph: Any, labels: Any = None) -> Graph:
 
 
 def _names_attribute(graph: Any, labels: Any) -> bool:
-    return isinstance(labels, str) and hasattr(graph, "adj") and any(labels in values for values in graph.nodes.values())
+    return (
+        isinstance(labels, str) and hasattr(graph, "adj") and any(labels in values for values in graph.nodes.values())
+    )
 
 
 def _check_classes(graph: Graph) -> None:
@@ -184,13 +186,16 @@ def _check_classes(graph: Graph) -> None:
     if len(classes) == 1:
         raise InputError(f"Every label is {classes[0]!r}: a single class. Label some nodes of a second class.")
     if len(classes) > MAX_CLASSES:
-        raise InputError(f"There are {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Is --label the right column?")
+        raise InputError(
+            f"There are {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Is --label the right column?"
+        )
 
 
 def _reading(graph: Graph, encoded: EncodedGraph, encoding: State) -> dict[str, Any]:
     """How the input was read."""
     columns = {
-        table: graph.roles.get(table, {}) | {name: encoding[table].get(name, "not used: new since fitting") for name in frame}
+        table: graph.roles.get(table, {})
+        | {name: encoding[table].get(name, "not used: new since fitting") for name in frame}
         for table, frame in (("nodes", graph.nodes.columns), ("edges", graph.edges.columns))
     }
     edges = {
@@ -200,4 +205,8 @@ def _reading(graph: Graph, encoded: EncodedGraph, encoding: State) -> dict[str, 
         "directed": encoded.directed,
         "isolated_nodes": int(np.sum(np.diff(encoded.undirected.indptr) == 0)),
     }
-    return {"columns": columns, "features": {name: block.shape[1] for name, block in encoded.blocks.items()}, "edges": edges}
+    return {
+        "columns": columns,
+        "features": {name: block.shape[1] for name, block in encoded.blocks.items()},
+        "edges": edges,
+    }

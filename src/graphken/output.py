@@ -23,7 +23,9 @@ def write_files(folder: str | PathLike[str], files: Mapping[str, bytes]) -> None
         raise InputError(f"Cannot write {folder / taken[0]}: a folder has that name.")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".graphken-", dir=folder if folder.is_dir() else folder.parent) as holder:
+        with tempfile.TemporaryDirectory(
+            prefix=".graphken-", dir=folder if folder.is_dir() else folder.parent
+        ) as holder:
             draft = Path(holder) / "draft"  # The holder itself is readable only by its owner.
             draft.mkdir()
             for name, content in files.items():

@@ -14,11 +14,12 @@ Amount = Annotated[float, 0, math.inf, "a number from 0"]
 Share = Annotated[float, 0, 1, "a number from 0 to below 1"]
 
 
-def configured(method: str | Method, options: Mapping[str, Any] | None, known: Mapping[str, str]) -> Any:
+def configured(method: str | Method, options: Mapping[str, Any] | None, known: Mapping[str, Any]) -> Any:
     if isinstance(method, str):
         if method.lower() not in known:
             raise InputError(f"There is no method {method!r}. Choose from {listing(known, len(known))}.")
-        method = pkgutil.resolve_name(known[method.lower()])()
+        path, preset = known[method.lower()]
+        method = pkgutil.resolve_name(path)(**preset)
     if isinstance(method, type) or not isinstance(method, Method):
         raise InputError("method must be a name, or an object with prepare, fit and apply (see graphken.Method).")
     if not options:
@@ -43,7 +44,9 @@ def _converted(key: str, value: Any, hint: Any) -> Any:
         if text not in choices:
             raise InputError(f"The setting {key} must be one of {listing(choices)}, not {value!r}.")
         return choices[text]
-    kind, low, high, wanted = get_args(hint) if get_origin(hint) is Annotated else (hint, -math.inf, math.inf, "a number")
+    kind, low, high, wanted = (
+        get_args(hint) if get_origin(hint) is Annotated else (hint, -math.inf, math.inf, "a number")
+    )
     if kind not in (int, float):
         return value
     try:

@@ -141,5 +141,7 @@ def _dates(values: pd.Series, table: Table, name: str) -> pd.Series | None:
             )
         year_first = values.str.match(r"\d{4}")
         for rows, order in ((year_first, False), (~year_first, bool(day_first))):
-            dates = dates.fillna(pd.to_datetime(values[rows], format="mixed", dayfirst=order, errors="coerce", utc=True))
+            dates = dates.fillna(
+                pd.to_datetime(values[rows], format="mixed", dayfirst=order, errors="coerce", utc=True)
+            )
     return _without_zone(dates) if _mostly(dates.notna(), values, table, name, "date") else None

@@ -40,7 +40,9 @@ def read_edges(
     source, target = table.require(source or "source", "--source"), table.require(target or "target", "--target")
     if source == target:
         raise InputError(f"--source and --target both name {source!r}. An edge needs two columns.")
-    roles = {source: "source", target: "target"} | {name: "not used: ignored" for name in map(table.find, ignore) if name}
+    roles = {source: "source", target: "target"} | {
+        name: "not used: ignored" for name in map(table.find, ignore) if name
+    }
     names = pa.concat_arrays([_ends(table, source), _ends(table, target)])
     ends = positions(names, keys)
     kept, added, notes = (ends >= 0).reshape(2, -1).all(0), [], []
@@ -82,13 +84,17 @@ def _with_header(table: Table, keys: pa.Array) -> Table:
 def _ends(table: Table, column: str) -> pa.Array:
     names = as_text(table.frame[column])
     if names.null_count:
-        raise InputError(f"{table.place(pc.index(names.is_null(), True).as_py())}: {column!r} is blank. Fill it in or remove the row.")
+        raise InputError(
+            f"{table.place(pc.index(names.is_null(), True).as_py())}: {column!r} is blank. Fill it in or remove the row."
+        )
     return names
 
 
 def _weights(table: Table, column: str) -> np.ndarray:
     values = typed(table, column)
-    weights = (values if values.dtype.kind == "f" else pd.to_numeric(values.astype(str), errors="coerce")).to_numpy(float)
+    weights = (values if values.dtype.kind == "f" else pd.to_numeric(values.astype(str), errors="coerce")).to_numpy(
+        float
+    )
     if not (valid := (weights >= 0) & (weights < 1e30)).all():
         row = int(valid.argmin())
         raise InputError(

@@ -33,7 +33,7 @@ class Labels:
         return np.array([*self.classes, None], object)[self.codes]
 
 
-def from_column(table: Table, column: str, unlabelled: Sequence[Any]) -> Labels:
+def from_column(table: Table, column: str, unlabelled: Sequence[Any], unknown_is_a_class: bool = False) -> Labels:
     """Labels from a table's own rows. `unlabelled` lists the values that stand for a blank."""
     codes, distinct = pd.factorize(table.frame[column].astype(object))
     values = [plain(value) for value in distinct]
@@ -44,7 +44,7 @@ def from_column(table: Table, column: str, unlabelled: Sequence[Any]) -> Labels:
         value, folded = values[code], str(values[code]).casefold()
         if value is None or folded in blanks or folded.removesuffix(".0") in blanks:
             values[code] = None
-        elif folded == UNKNOWN or (folded in MAYBE_UNLABELLED and not len(unlabelled)):
+        elif not unknown_is_a_class if folded == UNKNOWN else folded in MAYBE_UNLABELLED and not len(unlabelled):
             otherwise = "rename it" if folded == UNKNOWN else "pass --unlabelled ''"
             raise InputError(
                 f"{table.place(int(np.argmax(codes == code)))}: the label {value!r} may mean unlabelled. "
@@ -79,9 +79,9 @@ def _suggested(table: Table) -> np.ndarray:
     return marks.to_numpy() == 1
 
 
-def from_table(table: Table, id_column: str, column: str, keys: pa.Array, unlabelled: Sequence[Any]) -> Labels:
-    """Labels from an `id,label` table, in the order of `keys`."""
-    listed, ids = from_column(table, column, unlabelled), as_text(table.frame[id_column])
+def _in_order(listed: Labels, table: Table, id_column: str, keys: pa.Array) -> Labels:
+    """The labels of an `id,label` table, in the order of `keys`."""
+    ids = as_text(table.frame[id_column])
     rows = np.flatnonzero(listed.codes >= 0)
     items = positions(ids, keys)[rows]
     if (items < 0).any():
@@ -109,6 +109,7 @@ def from_outside(
     id_column: str | None = None,
     column: str | None = None,
     encoding: str | None = None,
+    unknown_is_a_class: bool = False,
 ) -> Labels:
     """Labels from a path or data frame, a mapping or Series by id, or an array in the order of the items."""
     if isinstance(source, pd.Series) and source.index.equals(pd.RangeIndex(len(keys))):
@@ -120,13 +121,17 @@ def from_outside(
         table = read_table(source, "label", encoding)
         id_column = (id_column and table.find(id_column)) or table.require("id", "--id")
         column = (column and table.find(column)) or table.require("label", "--label")
-        return from_table(table, id_column, column, keys, unlabelled)
-    values = np.asarray(source.cpu() if hasattr(source, "cpu") else source, object if isinstance(source, list) else None)
+        return _in_order(from_column(table, column, unlabelled, unknown_is_a_class), table, id_column, keys)
+    values = np.asarray(
+        source.cpu() if hasattr(source, "cpu") else source, object if isinstance(source, list) else None
+    )
     if values.shape not in ((len(keys),), (len(keys), 1)):
         raise InputError(f"labels has shape {values.shape}, but needs one entry for each of {len(keys):,} items.")
     series = pd.Series(values.ravel()).infer_objects()
     # An integer array has no blank, so -1 is the convention of scikit-learn and PyG.
     conventional = series.dtype.kind == "i" and not len(unlabelled) and bool((series == -1).any())
-    labels = from_column(read_table(series.to_frame("label"), "label"), "label", [-1] if conventional else unlabelled)
+    labels = from_column(
+        read_table(series.to_frame("label"), "label"), "label", [-1] if conventional else unlabelled, unknown_is_a_class
+    )
     notes = ("The label -1 was read as unlabelled.",) * conventional
     return Labels(labels.classes, labels.codes, labels.suggested, labels.notes + notes)

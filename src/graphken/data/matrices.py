@@ -25,7 +25,11 @@ def read_matrix(source: Any, row_count: int) -> Any:
             "It needs one row per node, in the order of the node table."
         )
     with np.errstate(over="ignore"):
-        matrix = sparse.csr_array(matrix, dtype=np.float32) if sparse.issparse(matrix) else matrix.astype(np.float32, copy=False)
+        matrix = (
+            sparse.csr_array(matrix, dtype=np.float32)
+            if sparse.issparse(matrix)
+            else matrix.astype(np.float32, copy=False)
+        )
     if not np.isfinite(matrix.data if sparse.issparse(matrix) else matrix).all():
         entries = sparse.coo_array(matrix)
         bad = np.argmin(np.isfinite(entries.data))

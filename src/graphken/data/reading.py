@@ -65,7 +65,9 @@ def read_graph(
 
     text_columns = tuple(table.require(name, "--text") for name in _listed(text))
     columns = {
-        name: pd.arrays.ArrowExtensionArray(as_text(table.frame[name])) if name in text_columns else typed(table, name).array
+        name: pd.arrays.ArrowExtensionArray(as_text(table.frame[name]))
+        if name in text_columns
+        else typed(table, name).array
         for name in table.frame.columns
         if name not in roles
     }
@@ -93,7 +95,13 @@ def read_graph(
 
 
 def _listed(values: Any) -> list[Any]:
-    return [] if values is None else [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
+    return (
+        []
+        if values is None
+        else [values]
+        if isinstance(values, str) or not isinstance(values, Iterable)
+        else list(values)
+    )
 
 
 def _roles(table: Table, id_column: str, label_column: str | None, ignore: list[str], replaced: bool) -> dict[str, str]:

@@ -49,7 +49,9 @@ def split(labels: Labels, rng: np.random.Generator) -> Folds:
 
 def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Generator) -> list[State]:
     generators = rng.spawn(FOLDS)
-    return [method.fit(prepared, folds.training(fold), generators[fold]) for fold in progress.steps(range(FOLDS), "Fitting")]
+    return [
+        method.fit(prepared, folds.training(fold), generators[fold]) for fold in progress.steps(range(FOLDS), "Fitting")
+    ]
 
 
 def score_items(method: Method, prepared: Any, states: list[State], folds: Folds, item_count: int) -> Scored:

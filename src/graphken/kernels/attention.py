@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import prange
 
-from graphken.kernels.edge_scores import Operands, gradients_of, logit_of
+from graphken.kernels.edge_scores import Operands, Options, gradients_of, logit_of
 from graphken.kernels.lanes import any_positive, exp, head_sums, load, prefetch, spread, store, where_positive
 from graphken.kernels.launch import (
     BLOCKS,
@@ -32,10 +32,12 @@ from graphken.kernels.rows import Rows
 HEADROOM = 20.0
 
 
-class Options(NamedTuple):
-    slope: np.float32
-    dropout: np.float32
-    seed: int
+class Outputs(NamedTuple):
+    """What the forward pass writes. The backward pass gets gradients in place of `rows` and `attention`."""
+
+    rows: Any
+    attention: Any  # per edge and head, only when asked for
+    softmax: Any  # per target and head: the shift, the scale, and a slot for the backward pass
 
 
 def padded_width(width: int) -> int:
@@ -44,45 +46,44 @@ def padded_width(width: int) -> int:
 
 
 def forward(
-    shape: Shape, by_target: Rows, operands: Operands, bias: np.ndarray | None, options: Options
-) -> tuple[np.ndarray, np.ndarray]:
-    """The output, and what `backward` needs: per target and head, the softmax's shift and scale and a spare slot."""
-    targets, sources, row = len(by_target.starts) - 1, by_target.other_count, shape.heads * shape.width
-    expected = ((sources, row), (sources, shape.heads), (targets, row), (targets, shape.heads), (1, row), (1, row))
-    for name, matrix, size in zip((*Operands._fields, "bias"), (*operands, bias), expected, strict=True):
+    shape: Shape, by_target: Rows, operands: Operands, options: Options, bias: Any, with_attention: bool = False
+) -> Outputs:
+    targets, row, heads = len(by_target.starts) - 1, shape.heads * shape.width, shape.heads
+    edges = -1 if by_target.edge_ids is None else len(by_target.edge_ids)
+    expected = [(count, width) for count in (by_target.other_count, targets, edges) for width in (row, heads)]
+    for name, matrix, size in zip(
+        (*Operands._fields, "bias"), (*operands, bias), (*expected, (1, row), (1, row)), strict=True
+    ):
         if matrix is not None and matrix.shape != size:
             raise ValueError(f"{name} has shape {matrix.shape}, not {size}")
-    out, softmax = empty_aligned(targets, row), empty_aligned(targets, 3 * shape.heads)
-    _forward(shape, by_target, operands, options, bias, out, softmax)
-    return out, softmax
+    attention = empty_aligned(edges, heads) if with_attention else None
+    outputs = Outputs(empty_aligned(targets, row), attention, empty_aligned(targets, 3 * heads))
+    _forward(shape, by_target, operands, options, outputs, bias)
+    return outputs
 
 
 def backward(
-    shape: Shape,
-    by_target: Rows,
-    by_source: Rows,
-    operands: Operands,
-    options: Options,
-    softmax: np.ndarray,
-    upstream: np.ndarray,
+    shape: Shape, by_target: Rows, by_source: Rows, operands: Operands, options: Options, upstream: Outputs
 ) -> Operands:
-    """The gradient of each operand, from that of the output."""
+    """The gradient of each operand."""
     found = Operands(*(None if operand is None else empty_aligned(*operand.shape) for operand in operands))
-    shared = None if operands.shared_row is None else empty_aligned(BLOCKS, shape.heads * shape.width)
-    common = (operands, options, softmax, upstream)
-    _backward_targets(shape, by_target, *common, (found.target_rows, found.target_terms))
-    _backward_sources(shape, by_source, *common, (found.source_rows, found.source_terms, shared))
-    return found if shared is None else found._replace(shared_row=shared.sum(axis=0, keepdims=True))
+    if found.shared_row is not None:
+        found = found._replace(shared_row=empty_aligned(BLOCKS, shape.heads * shape.width))
+    _backward_targets(shape, by_target, operands, options, upstream, found)
+    _backward_sources(shape, by_source, operands, options, upstream, found)
+    return found if found.shared_row is None else found._replace(shared_row=found.shared_row.sum(0, keepdims=True))
 
 
 @inlined
-def _edge(shape: Any, operands: Operands, target: int, source: int) -> Operands:
+def _edge(shape: Any, operands: Operands, target: int, source: int, edge_id: int) -> Operands:
     row, head = row_zeros(shape), head_zeros(shape)
     return Operands(
         load(operands.source_rows, source, 0, row),
         load(operands.source_terms, source, 0, head),
         load(operands.target_rows, target, 0, row),
         load(operands.target_terms, target, 0, head),
+        load(operands.edge_rows, edge_id, 0, row),
+        load(operands.edge_terms, edge_id, 0, head),
         load(operands.shared_row, 0, 0, row),
     )
 
@@ -91,6 +92,14 @@ def _edge(shape: Any, operands: Operands, target: int, source: int) -> Operands:
 def _prefetch_source(shape: Any, operands: Operands, source: int) -> None:
     prefetch(operands.source_rows, source, 0, row_zeros(shape))
     prefetch(operands.source_terms, source, 0, head_zeros(shape))
+
+
+@inlined
+def _prefetch_target(shape: Any, operands: Operands, upstream: Outputs, target: int) -> None:
+    prefetch(upstream.rows, target, 0, row_zeros(shape))
+    prefetch(upstream.softmax, target, 0, head_zeros(shape))
+    prefetch(operands.target_rows, target, 0, row_zeros(shape))
+    prefetch(operands.target_terms, target, 0, head_zeros(shape))
 
 
 @inlined
@@ -104,22 +113,31 @@ def _kept(shape: Any, options: Options, target: int, source: int) -> Any:
 def _attention(shape: Any, edge: Operands, options: Options, softmax: Any, target: int) -> Any:
     head = head_zeros(shape)
     shift, scale = load(softmax, target, 0, head), load(softmax, target, lane_count(head), head)
-    return exp(logit_of(shape)(edge, options.slope) - shift) * scale
+    return exp(logit_of(shape)(edge, options) - shift) * scale
+
+
+@inlined
+def _worth(shape: Any, edge: Operands, upstream: Outputs, target: int, edge_id: int) -> Any:
+    """How the loss changes with the attention that this edge applies."""
+    pull, head = load(upstream.rows, target, 0, row_zeros(shape)), head_zeros(shape)
+    return head_sums(pull * edge.source_rows, head) + load(upstream.attention, edge_id, 0, head)
 
 
 @inner
 def _forward_block(
-    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, bias: Any, out: Any, softmax: Any
+    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, out: Outputs, bias: Any
 ) -> None:
     row, head = row_zeros(shape), head_zeros(shape)
     for target in range(rows.blocks[block], rows.blocks[block + 1]):
+        first, last = rows.starts[target], rows.starts[target + 1]
         shift, total, gathered = head, head, row
-        for place in range(rows.starts[target], rows.starts[target + 1]):
+        for place in range(first, last):
             _prefetch_source(shape, operands, upcoming(rows.others, place))
-            source = rows.others[place]
-            edge = _edge(shape, operands, target, source)
-            logit = logit_of(shape)(edge, options.slope)
-            if place == rows.starts[target]:
+            source, edge_id = entry(rows.others, place, 0), entry(rows.edge_ids, place, 0)
+            edge = _edge(shape, operands, target, source, edge_id)
+            logit = logit_of(shape)(edge, options)
+            store(out.attention, edge_id, 0, logit)
+            if place == first:
                 shift = logit
             elif any_positive(logit - shift - HEADROOM):
                 raised = where_positive(logit - shift, logit, shift)
@@ -129,79 +147,83 @@ def _forward_block(
             total += weight
             gathered += spread(weight * _kept(shape, options, target, source), row) * edge.source_rows
         scale = where_positive(total, 1.0 / total, 0.0)
-        store(out, target, 0, gathered * spread(scale, row) + load(bias, 0, 0, row))
-        store(softmax, target, 0, shift)
-        store(softmax, target, lane_count(head), scale)
+        store(out.rows, target, 0, gathered * spread(scale, row) + load(bias, 0, 0, row))
+        store(out.softmax, target, 0, shift)
+        store(out.softmax, target, lane_count(head), scale)
+        for place in range(first, last):  # This loop compiles away unless attention is asked for.
+            edge_id = entry(rows.edge_ids, place, 0)
+            weight = exp(load(out.attention, edge_id, 0, head) - shift) * entry(rows.weights, place, 1.0)
+            store(
+                out.attention, edge_id, 0, weight * scale * _kept(shape, options, target, entry(rows.others, place, 0))
+            )
 
 
 @inner
 def _target_block(
-    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, softmax: Any, upstream: Any, found: Any
+    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Outputs, found: Operands
 ) -> None:
-    """A logit's gradient is attention * (gain - mean gain). Its two halves are summed apart, so one pass does."""
+    """A logit's gradient is its gain less attention * all gains. The two halves are summed apart, so one pass does."""
     row, head = row_zeros(shape), head_zeros(shape)
     for target in range(rows.blocks[block], rows.blocks[block + 1]):
-        pull = load(upstream, target, 0, row)
-        mean_gain, gained_terms, plain_terms, gained_rows, plain_rows = head, head, head, row, row
+        gains, gained_terms, plain_terms, gained_rows, plain_rows = head, head, head, row, row
         for place in range(rows.starts[target], rows.starts[target + 1]):
             _prefetch_source(shape, operands, upcoming(rows.others, place))
-            source = rows.others[place]
-            edge = _edge(shape, operands, target, source)
-            attention = _attention(shape, edge, options, softmax, target) * entry(rows.weights, place, 1.0)
-            gain = attention * _kept(shape, options, target, source) * head_sums(pull * edge.source_rows, head)
-            gained = gradients_of(shape)(edge, options.slope, gain, row)
-            plain = gradients_of(shape)(edge, options.slope, attention, row)
-            mean_gain += gain
+            source, edge_id = entry(rows.others, place, 0), entry(rows.edge_ids, place, 0)
+            edge = _edge(shape, operands, target, source, edge_id)
+            attention = _attention(shape, edge, options, upstream.softmax, target) * entry(rows.weights, place, 1.0)
+            gain = attention * _kept(shape, options, target, source) * _worth(shape, edge, upstream, target, edge_id)
+            gained = gradients_of(shape)(edge, options, gain, row)
+            plain = gradients_of(shape)(edge, options, attention, row)
+            gains += gain
             gained_terms += gained.target_terms
             plain_terms += plain.target_terms
             gained_rows += gained.target_rows
             plain_rows += plain.target_rows
-        store(softmax, target, 2 * lane_count(head), mean_gain)
-        store(found[0], target, 0, gained_rows - spread(mean_gain, row) * plain_rows)
-        store(found[1], target, 0, gained_terms - mean_gain * plain_terms)
+        store(upstream.softmax, target, 2 * lane_count(head), gains)
+        store(found.target_rows, target, 0, gained_rows - spread(gains, row) * plain_rows)
+        store(found.target_terms, target, 0, gained_terms - gains * plain_terms)
 
 
 @inner
 def _source_block(
-    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, softmax: Any, upstream: Any, found: Any
+    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Outputs, found: Operands
 ) -> None:
     row, head = row_zeros(shape), head_zeros(shape)
     shared = row
     for source in range(rows.blocks[block], rows.blocks[block + 1]):
         source_rows, source_terms = row, head
         for place in range(rows.starts[source], rows.starts[source + 1]):
-            later = upcoming(rows.others, place)
-            prefetch(upstream, later, 0, row)
-            prefetch(softmax, later, 0, head)
-            prefetch(operands.target_rows, later, 0, row)
-            prefetch(operands.target_terms, later, 0, head)
-            target = rows.others[place]
-            edge, pull = _edge(shape, operands, target, source), load(upstream, target, 0, row)
-            attention = _attention(shape, edge, options, softmax, target) * entry(rows.weights, place, 1.0)
+            _prefetch_target(shape, operands, upstream, upcoming(rows.others, place))
+            target, edge_id = entry(rows.others, place, 0), entry(rows.edge_ids, place, 0)
+            edge = _edge(shape, operands, target, source, edge_id)
+            attention = _attention(shape, edge, options, upstream.softmax, target) * entry(rows.weights, place, 1.0)
             applied = attention * _kept(shape, options, target, source)
-            mean_gain = load(softmax, target, 2 * lane_count(head), head)
-            to_logit = applied * head_sums(pull * edge.source_rows, head) - attention * mean_gain
-            gradients = gradients_of(shape)(edge, options.slope, to_logit, row)
-            source_rows += spread(applied, row) * pull + gradients.source_rows
+            gains = load(upstream.softmax, target, 2 * lane_count(head), head)
+            to_logit = applied * _worth(shape, edge, upstream, target, edge_id) - attention * gains
+            gradients = gradients_of(shape)(edge, options, to_logit, row)
+            source_rows += spread(applied, row) * load(upstream.rows, target, 0, row) + gradients.source_rows
             source_terms += gradients.source_terms
             shared += gradients.shared_row
-        store(found[0], source, 0, source_rows)
-        store(found[1], source, 0, source_terms)
-    store(found[2], block, 0, shared)
+            store(found.edge_rows, edge_id, 0, gradients.edge_rows)
+            store(found.edge_terms, edge_id, 0, gradients.edge_terms)
+        store(found.source_rows, source, 0, source_rows)
+        store(found.source_terms, source, 0, source_terms)
+    store(found.shared_row, block, 0, shared)
 
 
 @threaded
-def _forward(shape: Any, rows: Rows, operands: Operands, options: Options, bias: Any, out: Any, softmax: Any) -> None:
+def _forward(shape: Any, rows: Rows, operands: Operands, options: Options, out: Outputs, bias: Any) -> None:
     for block in prange(BLOCKS):
-        _forward_block(np.int64(block), shape, rows, operands, options, bias, out, softmax)
+        _forward_block(np.int64(block), shape, rows, operands, options, out, bias)
 
 
 @threaded
-def _backward_targets(shape: Any, rows: Rows, operands: Operands, options: Options, softmax: Any, upstream: Any, found: Any) -> None:
+def _backward_targets(shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Any, found: Any) -> None:
     for block in prange(BLOCKS):
-        _target_block(np.int64(block), shape, rows, operands, options, softmax, upstream, found)
+        _target_block(np.int64(block), shape, rows, operands, options, upstream, found)
+
 
 @threaded
-def _backward_sources(shape: Any, rows: Rows, operands: Operands, options: Options, softmax: Any, upstream: Any, found: Any) -> None:
+def _backward_sources(shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Any, found: Any) -> None:
     for block in prange(BLOCKS):
-        _source_block(np.int64(block), shape, rows, operands, options, softmax, upstream, found)
+        _source_block(np.int64(block), shape, rows, operands, options, upstream, found)

@@ -113,7 +113,7 @@ def entry(vector: Any, place: Any, default: Any) -> Any:
 @inlined
 def upcoming(others: Any, place: int) -> int:
     """The node whose row is worth prefetching now."""
-    return others[min(place + PREFETCH_AHEAD, len(others) - 1)]
+    return entry(others, min(place + PREFETCH_AHEAD, len(others) - 1), 0)
 
 
 @inlined

@@ -24,7 +24,9 @@ WIDEST_TILE = 128
 FITS_IN_CACHE = 2**20  # bytes; prefetching from a smaller matrix only adds instructions
 
 
-def multiply(rows: Rows, dense: np.ndarray, dropout: float = 0.0, seed: int = 0, transposed: bool = False) -> np.ndarray:
+def multiply(
+    rows: Rows, dense: np.ndarray, dropout: float = 0.0, seed: int = 0, transposed: bool = False
+) -> np.ndarray:
     """rows @ dense, with dropout on the sparse entries. `transposed` gives a regrouped matrix the same mask."""
     if len(dense) != rows.other_count:
         raise ValueError(f"expected {rows.other_count} rows, not {len(dense)}")
@@ -47,7 +49,7 @@ def _multiply_block(block: int, tile: Any, rows: Rows, dense: Any, mask: Any, fa
             for place in range(rows.starts[row], rows.starts[row + 1]):
                 if far:
                     prefetch(dense, upcoming(rows.others, place), column, zeros)
-                other, weight = np.int64(rows.others[place]), np.float32(entry(rows.weights, place, 1.0))
+                other, weight = np.int64(entry(rows.others, place, 0)), np.float32(entry(rows.weights, place, 1.0))
                 if dropout:
                     key = pair_key(other, row, seed) if transposed else pair_key(row, other, seed)
                     # No branch, which would be mispredicted: a dropped entry reads row 0 with weight 0.

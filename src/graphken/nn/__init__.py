@@ -1,5 +1,19 @@
 """Torch layers on fused CPU kernels."""
 
-from graphken.nn.oodgat_conv import OODGATConv
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["OODGATConv"]
+if TYPE_CHECKING:
+    from graphken.nn.gat_conv import GATConv as GATConv
+    from graphken.nn.gatv2_conv import GATv2Conv as GATv2Conv
+    from graphken.nn.oodgat_conv import OODGATConv as OODGATConv
+
+# Names load on first use, because importing PyG takes seconds and not every layer needs it.
+_HOMES = {"GATConv": "gat_conv", "GATv2Conv": "gatv2_conv", "OODGATConv": "oodgat_conv"}
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphken.nn' has no attribute {name!r}")
+    return getattr(import_module(f"graphken.nn.{_HOMES[name]}"), name)

@@ -9,7 +9,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from graphken.kernels import attention
-from graphken.kernels.edge_scores import Operands
+from graphken.kernels.edge_scores import Operands, Options
 from graphken.kernels.launch import Shape
 from graphken.nn.dropout import draw_seed, has_kernel
 from graphken.nn.edges import Edges
@@ -17,65 +17,70 @@ from graphken.nn.plain_attention import attend_plainly
 
 
 def attend(
-    score: str,
-    operands: Operands,
-    edges: Edges,
-    *,
-    concat: bool,
-    bias: Tensor | None,
-    dropout: float,
-    slope: float = 0.0,
-) -> Tensor:
-    """Attention with its heads joined or averaged. Rows are (nodes, heads, width) and terms (nodes, heads)."""
-    _, heads, width = operands.source_rows.shape
+    layer: Any, score: str, operands: Operands, edges: Edges, *, scale: float = 1.0, with_attention: bool = False
+) -> tuple[Tensor, Any]:
+    """A layer's output and, if asked, its attention. Rows are (nodes, heads, width) and terms (nodes, heads).
+
+    `layer` supplies `concat`, `bias`, `dropout`, `training` and, where it has one, `negative_slope`.
+    """
+    (_, heads, width), bias = operands.source_rows.shape, layer.bias
+    dropout, slope = layer.dropout * layer.training, getattr(layer, "negative_slope", 0.0)
+    options = Options(np.float32(slope), np.float32(scale), np.float32(dropout), draw_seed() if dropout else 0)
     if all(part is None or has_kernel(part) for part in (*operands, bias)):
         shape = Shape(heads, attention.padded_width(width), score)
-        options = attention.Options(np.float32(slope), np.float32(dropout), draw_seed() if dropout else 0)
-        matrices = [_as_matrix(part, shape.width) for part in operands]
-        if concat and shape.width == width:
-            return _Attention.apply(shape, edges, options, None if bias is None else bias[None], *matrices)
-        out = _Attention.apply(shape, edges, options, None, *matrices).unflatten(1, (heads, -1))[..., :width]
+        setting, matrices = (
+            (shape, edges, options, with_attention),
+            [_as_matrix(part, shape.width) for part in operands],
+        )
+        if layer.concat and shape.width == width:
+            return _Attention.apply(setting, None if bias is None else bias[None], *matrices)
+        out, weights = _Attention.apply(setting, None, *matrices)
+        out = out.unflatten(1, (heads, -1))[..., :width]
     else:
-        out = attend_plainly(score, operands, edges, slope, dropout)
-    out = out.flatten(1) if concat else out.mean(1)
-    return out if bias is None else out + bias
+        out, weights = attend_plainly(score, operands, edges, options)
+    out = out.flatten(1) if layer.concat else out.mean(1)
+    return (out.contiguous() if bias is None else out + bias), weights
 
 
-def head_products(rows: Tensor, vectors: Tensor) -> Tensor:
-    """Each head's dot product with its own vector: (nodes, heads, width) and (heads, width) to (nodes, heads)."""
-    heads = len(vectors)
-    # One thin matrix product avoids the nodes x heads x width temporary of multiplying and summing.
-    diagonal = torch.eye(heads, dtype=vectors.dtype, device=vectors.device)[:, None] * vectors[..., None]
-    return rows.flatten(1) @ diagonal.flatten(0, 1)
+def head_products(rows: Tensor, *vectors: Tensor) -> tuple[Tensor, ...]:
+    """Each head's dot product with its part of each vector: (nodes, heads, width) to one (nodes, heads) a vector."""
+    _, heads, width = rows.shape
+    stacked = torch.stack([vector.reshape(heads, width) for vector in vectors], -1)
+    # One thin matrix product avoids the nodes x heads x width temporaries of multiplying and summing.
+    diagonal = stacked[..., None] * torch.eye(heads, dtype=stacked.dtype, device=stacked.device)[:, None, None]
+    return (rows.flatten(1) @ diagonal.reshape(heads * width, -1)).split(heads, 1)
 
 
 def _as_matrix(part: Tensor | None, width: int) -> Tensor | None:
-    if part is None or part.dim() == 2:
-        return part
-    return (part if part.shape[2] == width else functional.pad(part, (0, width - part.shape[2]))).flatten(1)
+    if part is None:
+        return None
+    if part.dim() == 3:
+        part = (part if part.shape[2] == width else functional.pad(part, (0, width - part.shape[2]))).flatten(1)
+    return part.contiguous()
 
 
 def _array(tensor: Tensor | None) -> Any:
     return None if tensor is None else tensor.detach().contiguous().numpy()
 
 
+def _tensor(array: np.ndarray | None) -> Any:
+    return None if array is None else torch.from_numpy(array)
+
+
 class _Attention(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, shape: Shape, edges: Edges, options: attention.Options, bias: Tensor | None, *parts: Tensor | None
-    ) -> Tensor:
-        out, softmax = attention.forward(shape, edges.by_target, Operands(*map(_array, parts)), _array(bias), options)
-        ctx.save_for_backward(torch.from_numpy(softmax), *parts)
-        ctx.setting = shape, edges, options
-        return torch.from_numpy(out)
+    def forward(ctx: Any, setting: Any, bias: Tensor | None, *parts: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        shape, edges, options, with_attention = ctx.setting = setting
+        operands = Operands(*map(_array, parts))
+        out = attention.forward(shape, edges.by_target, operands, options, _array(bias), with_attention)
+        ctx.save_for_backward(_tensor(out.softmax), *parts)
+        return _tensor(out.rows), _tensor(out.attention)
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        shape, edges, options = ctx.setting
+    def backward(ctx: Any, to_rows: Tensor, to_attention: Tensor | None) -> tuple[Tensor | None, ...]:
+        shape, edges, options, _ = ctx.setting
         softmax, *parts = map(_array, ctx.saved_tensors)
-        found = attention.backward(
-            shape, edges.by_target, edges.by_source, Operands(*parts), options, softmax, _array(upstream)
-        )
-        bias = upstream.sum(0, keepdim=True) if ctx.needs_input_grad[3] else None
-        return None, None, None, bias, *(None if part is None else torch.from_numpy(part) for part in found)
+        upstream = attention.Outputs(_array(to_rows), _array(to_attention), softmax)
+        found = attention.backward(shape, edges.by_target, edges.by_source, Operands(*parts), options, upstream)
+        return None, to_rows.sum(0, keepdim=True) if ctx.needs_input_grad[1] else None, *map(_tensor, found)

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphken.kernels.rows import Rows, fingerprint, group_edges, regroup
+from graphken.data import operators
+from graphken.kernels.rows import Rows, ends_of, fingerprint, group_edges, regroup, rows_of_matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +19,9 @@ class Edges:
 
     @classmethod
     def with_loops(cls, adjacency: Any) -> "Edges":
-        """From a SciPy matrix whose entry (i, j) weighs the edge j -> i. A self-loop weighs as a typical edge."""
-        entries = adjacency.tocoo()
-        weights = None if (entries.data == 1).all() else entries.data / np.median(entries.data)
-        return cls(group_edges(entries.row, entries.col, entries.shape, loops=entries.shape[0], weights=weights))
+        """From a SciPy matrix whose entry (i, j) weighs the edge j -> i."""
+        rows = rows_of_matrix(operators.with_loops(adjacency))
+        return cls(rows._replace(weights=None) if np.all(rows.weights == 1) else rows)
 
     @cached_property
     def by_source(self) -> Rows:
@@ -30,30 +30,39 @@ class Edges:
     def as_tensors(self, device: torch.device) -> tuple[Tensor, Tensor, Tensor | None]:
         """Sources, targets and weights."""
         rows = self.by_target
-        targets = np.repeat(np.arange(len(rows.starts) - 1), np.diff(rows.starts))
         weights = None if rows.weights is None else torch.from_numpy(rows.weights).to(device)
-        return torch.from_numpy(rows.others).to(device, torch.long), torch.from_numpy(targets).to(device), weights
+        sources, targets = (torch.from_numpy(ends).to(device, torch.long) for ends in (rows.others, ends_of(rows)))
+        return sources, targets, weights
 
 
-_prepared: dict[int, tuple[tuple[int, ...], Edges]] = {}
+# By the id of a live edge_index: its content's hash, and its prepared forms.
+_prepared: dict[int, tuple[int, dict[tuple[int, ...], Edges]]] = {}
 
 
-def prepared(edge_index: Tensor | Edges, node_count: int) -> Edges:
-    """The edges with exactly one self-loop a node. Reused while the same tensor is alive and unchanged."""
+def prepared(edge_index: Tensor | Edges, targets: int, sources: int, loops: int, with_ids: bool = False) -> Edges:
+    """The edges grouped for the kernels. Reused while the same tensor is alive and unchanged.
+
+    With `loops`, that many nodes get exactly one self-loop. Per-edge inputs and outputs need `with_ids`.
+    """
     if isinstance(edge_index, Edges):
         return edge_index
+    pairs = pairs_of(edge_index)
+    # The content is hashed because torch's version counter misses edits made through NumPy or `.data`.
+    key, content = id(edge_index), fingerprint(np.ascontiguousarray(pairs, np.int64).ravel())
+    if key not in _prepared:
+        weakref.finalize(edge_index, _prepared.pop, key, None)
+    if key not in _prepared or _prepared[key][0] != content:
+        _prepared[key] = content, {}
+    forms, form = _prepared[key][1], (targets, sources, loops, with_ids, pairs.shape[1])
+    if form not in forms:
+        ids = np.arange(pairs.shape[1]) if with_ids else None
+        forms[form] = Edges(group_edges(pairs[1], pairs[0], (targets, sources), loops=loops, edge_ids=ids))
+    return forms[form]
+
+
+def pairs_of(edge_index: Tensor) -> np.ndarray:
     if edge_index.layout != torch.strided or edge_index.dim() != 2 or len(edge_index) != 2:
         raise ValueError(f"edge_index must be a dense tensor of shape (2, edges), not {tuple(edge_index.shape)}")
     if edge_index.dtype not in (torch.int32, torch.int64):
         raise ValueError(f"edge_index must hold integers, not {edge_index.dtype}")
-    pairs = edge_index.cpu().numpy()
-    # The content is hashed because torch's version counter misses edits made through NumPy or `.data`.
-    stamp = (node_count, pairs.shape[1], fingerprint(np.ascontiguousarray(pairs, np.int64).ravel()))
-    key = id(edge_index)
-    known_stamp, edges = _prepared.get(key, (None, None))
-    if edges is None or known_stamp != stamp:
-        edges = Edges(group_edges(pairs[1], pairs[0], (node_count, node_count), loops=node_count))
-        if key not in _prepared:
-            weakref.finalize(edge_index, _prepared.pop, key, None)
-        _prepared[key] = (stamp, edges)
-    return edges
+    return getattr(edge_index, "as_tensor", lambda: edge_index)().cpu().numpy()  # PyG's EdgeIndex wraps a tensor.

@@ -48,16 +48,10 @@ class OODGATConv(nn.Module):
         self, x: Features, edge_index: Tensor | Edges, return_scores: bool = False
     ) -> Tensor | tuple[Tensor, Tensor]:
         rows = (x @ self.weight).unflatten(1, (self.heads, self.out_channels))
-        scores = head_products(rows, self.att)
+        (scores,) = head_products(rows, self.att)
         terms = scores.sigmoid()
-        out = attend(
-            "oodgat",
-            Operands(rows, source_terms=terms, target_terms=terms),
-            prepared(edge_index, len(rows)),
-            concat=self.concat,
-            bias=self.bias,
-            dropout=self.dropout if self.training else 0.0,
-        )
+        edges = prepared(edge_index, len(rows), len(rows), loops=len(rows))
+        out, _ = attend(self, "oodgat", Operands(rows, source_terms=terms, target_terms=terms), edges)
         return (out, scores) if return_scores else out
 
     def extra_repr(self) -> str:

@@ -30,11 +30,12 @@ def train(
     weight_decay: float,
     merit: Callable[[], float] | None = None,
     patience: int = 21,
+    warm_up: int = 0,
 ) -> int:
     """Run full-batch Adam, leave the network in evaluation mode, and return the epochs behind its weights.
 
-    With `merit`, it is checked every ten epochs, the best weights are kept, and training stops after
-    `patience` checks without a gain.
+    With `merit`, it is checked every ten epochs from `warm_up` on, the best weights are kept, and training
+    stops after `patience` checks without a gain.
     """
     optimiser = torch.optim.Adam(network.parameters(), learning_rate, weight_decay=weight_decay, fused=True)
     best, best_epoch, best_weights = -np.inf, epochs - 1, None
@@ -43,7 +44,7 @@ def train(
         optimiser.zero_grad()
         loss_at(epoch).backward()
         optimiser.step()
-        if merit is None or epoch % CHECK_EVERY:
+        if merit is None or epoch < warm_up or epoch % CHECK_EVERY:
             continue
         network.eval()
         with torch.no_grad():

@@ -1,5 +1,6 @@
 """Node methods, one to a file. They are named here by path, so that only the one in use is imported."""
 
-METHODS = {
-    "oodgat": "graphken.nodes.oodgat:OODGAT",
+METHODS: dict[str, tuple[str, dict[str, str]]] = {
+    "oodgat": ("graphken.nodes.oodgat:OODGAT", {}),
+    **{name: ("graphken.nodes.plain:Plain", {"backbone": name}) for name in ("mlp", "gcn", "sage", "gat", "gatv2")},
 }

@@ -14,8 +14,11 @@ from graphken.nn.dropout import dropout
 from graphken.nn.edges import Edges
 from graphken.nn.oodgat_conv import OODGATConv
 from graphken.nn.sparse import Features
-from graphken.nn.training import load_weights, seeded, train, weights_of
-from graphken.nodes.neural import NetworkInput, WholeGraphMethod
+from graphken.nn.training import seeded, train, weights_of
+from graphken.nodes.neural import NetworkInput, NetworkMethod
+from graphken.settings import Amount, Count, Share
+
+WARM_UP = 100  # Earlier, attention scores are near 0.5 everywhere and agree with anything.
 
 
 class Pass(NamedTuple):
@@ -43,7 +46,10 @@ def consistency_loss(result: Pass) -> Tensor:
     """Attention scores should agree with the entropy of the prediction."""
     entropy = result.ent
     standardised = torch.sigmoid((entropy - entropy.mean()) / (entropy.var() + 1e-16).sqrt())
-    return -(cosine(result.first_scores.sigmoid(), standardised) + cosine(result.second_scores.sigmoid(), standardised)) / 2
+    return (
+        -(cosine(result.first_scores.sigmoid(), standardised) + cosine(result.second_scores.sigmoid(), standardised))
+        / 2
+    )
 
 
 def entropy_loss(result: Pass, margin: float) -> Tensor:
@@ -55,6 +61,11 @@ def entropy_loss(result: Pass, margin: float) -> Tensor:
 def discrepancy_loss(result: Pass) -> Tensor:
     """The two layers should agree."""
     return -cosine(result.first_scores, result.second_scores)
+
+
+def agreement(result: Pass) -> float:
+    """The stopping rule, which needs no labels: how well the two scores agree, to three places."""
+    return round(-consistency_loss(result).item(), 3)
 
 
 def decay(epoch: int) -> float:
@@ -76,19 +87,23 @@ class Network(nn.Module):
 
 
 @dataclass(frozen=True)
-class OODGAT(WholeGraphMethod):
+class OODGAT(NetworkMethod):
     score: Literal["att", "ent"] = "att"
-    heads: int = 4
-    width: int = 32
-    dropout: float = 0.5
-    attention_dropout: float = 0.6
-    consistency: float = 2.0
-    entropy: float = 0.05
-    discrepancy: float = 0.005
-    margin: float = 0.6
-    learning_rate: float = 0.01
-    weight_decay: float = 0.0
-    epochs: int = 200
+    heads: Count = 4
+    width: Count = 32
+    dropout: Share = 0.5
+    attention_dropout: Share = 0.6
+    consistency: Amount = 2.0
+    entropy: Amount = 0.05
+    discrepancy: Amount = 0.005
+    margin: Share = 0.5
+    learning_rate: Amount = 0.01
+    weight_decay: Amount = 1e-4
+    epochs: Count = 500
+    patience: Count = 6
+
+    def network(self, inputs: int, classes: int) -> nn.Module:
+        return Network(inputs, classes, self)
 
     def loss(self, result: Pass, labels: TrainingLabels, epoch: int) -> Tensor:
         regularisers = (
@@ -103,26 +118,25 @@ class OODGAT(WholeGraphMethod):
         prepared: NetworkInput,
         training_labels: TrainingLabels,
         rng: np.random.Generator,
-        merit: Callable[[Pass], float] | None = None,
+        merit: Callable[[Pass], float] = agreement,
     ) -> State:
         inputs = prepared.features, prepared.edges
         with seeded(rng):
-            network = Network(prepared.features.shape[1], training_labels.class_count, self)
+            network = self.network(prepared.features.shape[1], training_labels.class_count)
             epochs = train(
                 network,
                 lambda epoch: self.loss(network(*inputs), training_labels, epoch),
                 epochs=self.epochs,
                 learning_rate=self.learning_rate,
                 weight_decay=self.weight_decay,
-                merit=None if merit is None else lambda: merit(network(*inputs)),
+                merit=lambda: merit(network(*inputs)),
+                patience=self.patience,
+                warm_up=min(WARM_UP, self.epochs - 1) if merit is agreement else 0,
             )
         return {"weights": weights_of(network), "classes": training_labels.class_count, "chosen": {"epochs": epochs}}
 
     def apply_to_all(self, state: State, prepared: NetworkInput) -> Output:
-        network = Network(prepared.features.shape[1], state["classes"], self).eval()
-        load_weights(network, state["weights"])
-        with torch.no_grad():
-            result = network(prepared.features, prepared.edges)
+        result = self.restored(state, prepared)(prepared.features, prepared.edges)
         # ATT before its sigmoid ranks the same, and does not round to 1 for the most unfamiliar nodes.
         score = result.ent if self.score == "ent" else (result.first_scores + result.second_scores) / 2
         return Output(result.log_probabilities.exp().T.numpy(), score.numpy(), result.hidden.numpy())
