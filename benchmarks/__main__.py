@@ -5,7 +5,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ["open_world", "oodgat_paper", "layer_speed"]
+SUITES = ["open_world", "promise", "probabilities", "oodgat_paper", "oodgat_studies", "layer_speed"]
 
 
 def parse():

@@ -11,7 +11,7 @@ from benchmarks import draws
 from benchmarks.peers import PEERS
 from benchmarks.results import Job
 from graphken.decide.metrics import ranking_metrics
-from graphken.evaluation import measures
+from graphken.evaluation import TITLES, measures
 
 DEVELOPED_ON = [*draws.PAPER_GRAPHS, "citeseer", "flickr", "facebook", "actor", "lastfm_asia", "citeseer_m10"]
 HELD_OUT = ["citeseer_full", "cora_abstracts", "chameleon_filtered", "squirrel_filtered", "arxiv_ai"]
@@ -53,5 +53,58 @@ def jobs(options):
                         yield Job(key, partial(measure, **key))
 
 
+def _best_variants(frame):
+    """One row per detector. Of a peer's variants, named in brackets, the one with the best mean test AUROC stays."""
+    means = frame.groupby("detector")["auroc"].mean()
+    kept = frame[frame["detector"].isin(means.groupby(lambda name: name.split(" (")[0]).idxmax())]
+    return kept.assign(detector=kept["detector"].str.split(" (", regex=False).str[0])
+
+
+def _by_graph(frame, column):
+    return frame.pivot_table(column, "detector", "dataset", sort=False) * 100
+
+
+def _leaders(frame, also=()):
+    """Everything that is not a peer, the five best peers, and the peers in `also`."""
+    aurocs, ours = _by_graph(frame, "auroc"), frame.loc[~frame["method"].isin(PEERS), "detector"]
+    table = aurocs.assign(
+        **{"Mean AUROC": aurocs.mean(axis=1), "Mean accuracy": _by_graph(frame, "accuracy").mean(axis=1)}
+    )
+    table = table.sort_values("Mean AUROC", ascending=False)
+    best_peers = table.index[~table.index.isin(ours)][:5]
+    return table[table.index.isin([*ours, *best_peers, *also])]
+
+
+def _against_best_peer(frame):
+    aurocs, accuracies = _by_graph(frame, "auroc"), _by_graph(frame, "accuracy")
+    is_peer = aurocs.index.isin(frame.loc[frame["method"].isin(PEERS), "detector"])
+    table = aurocs[~is_peer].T
+    if is_peer.any():
+        peers = aurocs[is_peer].dropna(axis=1, how="all")
+        table = table.assign(**{"Best peer": peers.max(), "Which": peers.idxmax()})
+    table = table.join(accuracies[~is_peer].T.add_prefix("Accuracy, "))
+    table["Accuracy, best peer"] = accuracies[is_peer].max()
+    return table.rename(index=lambda name: f"{name} (held out)" if name in HELD_OUT else name)
+
+
+def _mean_errors(frame):
+    """On the graphs where any detector passes 70."""
+    aurocs = _by_graph(frame, "auroc")
+    errors = 100 - aurocs.loc[:, aurocs.max() > 70]
+    groups = {"All": errors.columns, "Developed on": DEVELOPED_ON, "Held out": HELD_OUT}
+    table = pd.DataFrame({name: errors.filter(graphs).mean(axis=1) for name, graphs in groups.items()})
+    return table.sort_values("All").head(7)
+
+
 def tables(frame):
-    return {}
+    made = {}
+    for scenario, rows in frame.groupby("scenario"):
+        rows = _best_variants(rows)
+        if scenario == "half":
+            made |= {"half": _against_best_peer(rows), "half-errors": _mean_errors(rows)}
+        else:
+            made[scenario] = _leaders(rows, also=["oodgat + att", "class means"])
+    if "joint_f1" in frame:
+        own = frame[~frame["method"].isin(PEERS) & (frame["scenario"] == "paper")]
+        made["paper-flags"] = own.groupby(["method", "dataset"])[list(TITLES)].mean().rename(columns=TITLES) * 100
+    return made

@@ -43,7 +43,12 @@ class Evaluation:
         shown = shown.rename(index=lambda names: names if len(names) <= 30 else names[:27] + "...")
         if len(shown) > 1:
             shown = pd.concat([shown, shown.mean().to_frame("(mean)").T]).rename_axis(shown.index.name)
-        return shown.rename(columns=TITLES).to_string(float_format="{:.1%}".format, na_rep="-")
+        table = shown.rename(columns=TITLES).rename_axis(index=None, columns=shown.index.name)
+        tested = self.table[["known_tested", "unknown_tested"]].mean()
+        return (
+            table.to_string(float_format="{:.1%}".format, na_rep="-")
+            + f"\n\nA row tests about {tested.iloc[0]:,.0f} known and {tested.iloc[1]:,.0f} unknown nodes."
+        )
 
 
 def measures(result: Result, truth: np.ndarray) -> dict[str, Any]:

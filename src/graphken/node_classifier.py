@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from graphken import __version__, model_file, progress, threads
+from graphken import model_file, progress, threads
 from graphken.data.cells import positions
 from graphken.data.encoded import EncodedGraph
 from graphken.data.encoding import encode
@@ -26,6 +26,7 @@ from graphken.nodes import METHODS
 from graphken.output import write_files
 from graphken.result import Result, table_of
 from graphken.settings import configured, settings_of
+from graphken.version import __version__
 
 MAX_CLASSES = 1000
 
@@ -38,9 +39,14 @@ class NodeClassifier:
     `method_options` changes its settings.
     """
 
+    classes_: list[Any]
+    method_: Method
+    result_: Result
+    state_: State
+
     def __init__(
         self,
-        method: str | Method = "oodgat",
+        method: str | Method = "auto",
         *,
         false_flags: float | None = None,
         fdr: float | None = None,

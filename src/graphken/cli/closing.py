@@ -1,8 +1,9 @@
 """Write a run's files and print its closing summary."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from statistics import fmean, mode
 from typing import TYPE_CHECKING, Any
 
 from graphken.errors import listing
@@ -32,3 +33,20 @@ def _reading(summary: dict[str, Any]) -> Iterator[str]:
         f"{edges['isolated_nodes']:,} nodes have none."
     )
     yield f"Method: {summary['method']}"
+    for choice, values in _across_folds(summary["chosen"]).items():
+        yield f"  {choice.replace('_', ' ')}: {values}"
+
+
+def _across_folds(chosen: list[dict[str, Any]]) -> dict[str, str]:
+    """Each choice in a few words: the mean of weights and numbers, and otherwise the commonest value."""
+    described = {}
+    for choice in chosen[0] if chosen else ():
+        values = [fold[choice] for fold in chosen]
+        if isinstance(values[0], dict):
+            totals = sum(map(Counter, values), Counter[str]())
+            described[choice] = "; ".join(f"{name} {total / len(values):.0%}" for name, total in totals.most_common())
+        elif isinstance(values[0], bool | str):
+            described[choice] = str(mode(values)).lower() if isinstance(values[0], bool) else mode(values)
+        else:
+            described[choice] = f"{round(fmean(values), 2):g}"
+    return described

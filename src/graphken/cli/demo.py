@@ -7,7 +7,7 @@ from graphken.output import check_folder
 
 def demo(
     out: options.Out,
-    method: options.Method = "oodgat",
+    method: options.Method = "auto",
     settings: options.Settings = None,
     false_flags: options.FalseFlags = None,
     fdr: options.Fdr = None,

@@ -20,7 +20,7 @@ def nodes(
     directed: options.Directed = False,
     missing_nodes: options.MissingNodes = None,
     encoding: options.Encoding = None,
-    method: options.Method = "oodgat",
+    method: options.Method = "auto",
     settings: options.Settings = None,
     false_flags: options.FalseFlags = None,
     fdr: options.Fdr = None,

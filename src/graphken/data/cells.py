@@ -13,9 +13,17 @@ from graphken.errors import InputError
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "?", "-", "--", ".")
 TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 UNITS = r"[\s\x{a0}\x{202f}'’$€£¥%]"  # noqa: RUF001
-POINT_STYLE = r"^[-+]?((\d*|[1-9]\d{0,2}(,\d\d\d?)*,\d{3})(\.\d*)?)([eE][-+]?\d+)?$"
-COMMA_STYLE = r"^[-+]?((\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?)([eE][-+]?\d+)?$"
-DATE_LIKE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}\.?[- ][A-Za-z]{3,9}[- ,]+\d{2,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})([ T].{0,24})?$"  # noqa: E501
+EXPONENT = r"(?:[eE][-+]?\d+)?"
+POINT_STYLE = rf"^[-+]?(?:\d*|[1-9]\d?\d?(?:,\d\d\d?)*,\d\d\d)(?:\.\d*)?{EXPONENT}$"
+COMMA_STYLE = rf"^[-+]?(?:\d*|[1-9]\d?\d?(?:\.\d\d\d)+)(?:,\d*)?{EXPONENT}$"
+MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4})",
+    rf"\d\d?\.?[- ]{MONTH}[- ,]+\d\d+",
+    rf"{MONTH} \d\d?,? \d+",
+)
+DATE_LIKE = rf"^(?:{'|'.join(DAYS)})(?:,?[ T]\d.*)?$"
 
 
 def plain(value: Any) -> Any:

@@ -45,7 +45,7 @@ def read_edges(
     }
     names = pa.concat_arrays([_ends(table, source), _ends(table, target)])
     ends = positions(names, keys)
-    kept, added, notes = (ends >= 0).reshape(2, -1).all(0), [], []
+    kept, added, notes = np.minimum(*ends.reshape(2, -1)) >= 0, [], []
     if not kept.all():
         strangers = pc.unique(names.filter(ends < 0))
         if missing_nodes == "add":
@@ -84,9 +84,8 @@ def _with_header(table: Table, keys: pa.Array) -> Table:
 def _ends(table: Table, column: str) -> pa.Array:
     names = as_text(table.frame[column])
     if names.null_count:
-        raise InputError(
-            f"{table.place(pc.index(names.is_null(), True).as_py())}: {column!r} is blank. Fill it in or remove the row."
-        )
+        row = pc.index(names.is_null(), True).as_py()
+        raise InputError(f"{table.place(row)}: {column!r} is blank. Fill it in or remove the row.")
     return names
 
 

@@ -4,7 +4,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-LINKS = "links"  # the block that stands in for features when a graph has none
+# Blocks that are made from the edges.
+LINKS, ACTIVITY = "links", "activity"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +25,9 @@ class EncodedGraph:
 
     @property
     def features(self) -> Any:
-        """All blocks side by side; sparse if any is."""
-        blocks = list(self.blocks.values())
+        """The blocks side by side, sparse if any is. Links count only when the nodes have no features of their own."""
+        featureless = self.blocks.keys() <= {LINKS, ACTIVITY}
+        blocks = [block for name, block in self.blocks.items() if featureless or name != LINKS]
         if len(blocks) == 1:
             return blocks[0]
         if any(map(sparse.issparse, blocks)):

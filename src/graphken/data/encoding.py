@@ -9,7 +9,7 @@ from scipy import sparse
 
 from graphken.data.activity import activity, days
 from graphken.data.cells import positions
-from graphken.data.encoded import LINKS, EncodedGraph
+from graphken.data.encoded import ACTIVITY, LINKS, EncodedGraph
 from graphken.data.graph import Graph, NodeSet
 from graphken.data.scaling import standardised, tf_idf
 from graphken.data.words import counts_of, words_of
@@ -53,10 +53,10 @@ def encode(graph: Graph, encoding: Encoding | None = None) -> tuple[EncodedGraph
     if (columns := np.column_stack(measured)).size:
         blocks["columns"] = standardised(columns, learned("columns"))
     blocks = {name: block for name, block in blocks.items() if block.shape[1]}
-    if not blocks:
+    if sum(block.shape[1] for block in blocks.values()) < WIDE:
         blocks[LINKS] = _links(nodes, adjacency, learned(LINKS))
     if (on_edges := named("amount", "date", table="edges")) or encoding["directed"] or encoding["weighted"]:
-        blocks["activity"] = standardised(activity(graph.edges, on_edges, len(graph)), learned("activity"))
+        blocks[ACTIVITY] = standardised(activity(graph.edges, on_edges, len(graph)), learned("activity"))
     return EncodedGraph(blocks, adjacency, graph.edges.directed), encoding
 
 
@@ -65,7 +65,7 @@ def _dense(matrix: Any) -> np.ndarray:
 
 
 def _links(nodes: NodeSet, adjacency: sparse.csr_array, learned: Encoding) -> sparse.csr_array:
-    """For a graph with no features: a node is described by itself and its neighbours, as a text by its words."""
+    """For a graph with few features: a node is described by itself and its neighbours, as a text by its words."""
     if "ids" not in learned:
         learned["ids"] = nodes.keys.to_pylist()
     places = positions(nodes.keys, pa.array(learned["ids"], pa.large_string()))

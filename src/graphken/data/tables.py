@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import charset_normalizer
 import duckdb
@@ -21,7 +22,7 @@ import pyarrow.csv
 
 from graphken.errors import InputError, listing
 
-TableSource = str | PathLike[str] | pd.DataFrame
+TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 MAX_TEXT_BYTES = 2**31 - 1
 SAMPLE_LINES = 30
 

@@ -1,1 +1,1 @@
-"""Numba kernels on plain arrays. Importing one of these modules loads Numba; none loads torch."""
+"""Numba kernels on plain arrays. None imports torch, and `propagate` imports Numba only for large work."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 FLOAT, INT32, INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
@@ -39,7 +40,7 @@ def instruction(define: Callable[..., Any]) -> Any:
         def codegen(context: Any, builder: Any, _: Any, values: Any) -> Any:
             return emit(context, builder, *cgutils.unpack_tuple(builder, values[0]))
 
-        return result(types.StarArgTuple.from_types(arguments)), codegen
+        return result(StarArgTuple.from_types(arguments)), codegen
 
     return intrinsic(typer)
 

@@ -73,10 +73,10 @@ class ShapeType(types.Dummy):
         super().__init__(f"Shape_{shape.score}_{shape.heads}x{shape.width}_{_SOURCE_DIGEST}")
 
 
+_shape_type = cache(ShapeType)
 register_model(ShapeType)(models.OpaqueModel)
 typeof_impl.register(Shape)(lambda shape, _: _shape_type(shape))
 unbox(ShapeType)(lambda _, __, unboxer: NativeValue(unboxer.context.get_dummy_value()))
-_shape_type = cache(ShapeType)
 
 
 def _zeros(count: int) -> Any:

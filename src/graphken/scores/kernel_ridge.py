@@ -1,0 +1,71 @@
+"""Kernel ridge regression onto the classes. It has a closed form, and so do its leave-one-out outputs."""
+
+import numpy as np
+
+from graphken.method import State
+
+PENALTIES = np.array([0.05, 0.15, 0.5, 1.5, 5, 15])
+USUAL_PENALTY = 2  # its place above
+LANDMARKS = 600
+
+
+def _kernel(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    similarity = points @ landmarks.T
+    similarity -= 1
+    return np.exp(np.multiply(similarity, 1.5, out=similarity), out=similarity)
+
+
+def _ridge(features: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each penalty: the coefficients, and each row's output under the fit to all other rows. Both are centred."""
+    variances, axes = np.linalg.eigh((features.T @ features).astype(float))
+    rotated = features @ axes.astype(np.float32)
+    moments, squares, fits = rotated.T @ targets, rotated**2, []
+    for penalty in penalties:
+        shrink = (1 / (variances.clip(0) + penalty)).astype(np.float32)
+        coefficients, leverage = moments * shrink[:, None], (squares @ shrink).clip(0, 0.999)[:, None]
+        fits.append((axes @ coefficients, (rotated @ coefficients - leverage * targets) / (1 - leverage)))
+    return fits
+
+
+def _targets(classes: np.ndarray) -> np.ndarray:
+    one_hot = np.eye(classes.max() + 1, dtype=np.float32)[classes]
+    return one_hot - one_hot.mean(0)
+
+
+def _misfit(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Each row's squared error after the best common stretch, which calibration supplies later."""
+    stretch = max(np.vdot(outputs, targets), 0) / max(np.vdot(outputs, outputs), 1e-12)
+    return ((stretch * outputs - targets) ** 2).sum(1)
+
+
+def explained(points: np.ndarray, classes: np.ndarray) -> float:
+    """The share of the labels' variance that a linear fit explains, leaving one out at a time."""
+    targets = _targets(classes)
+    ((_, outputs),) = _ridge(points - points.mean(0), targets, np.ones(1))
+    return float(max(0, 1 - _misfit(outputs, targets).sum() / np.vdot(targets, targets)))
+
+
+def fit(points: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
+    """The fit, and its leave-one-out outputs. With many labels, a sample of each class spans the kernel."""
+    order = rng.permutation(len(classes))
+    order = order[np.argsort(classes[order], kind="stable")]
+    turn = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
+    landmarks = points[order[np.argsort(turn, kind="stable")[: max(LANDMARKS, 5 * (classes.max() + 1))]]]
+    strengths, axes = np.linalg.eigh(_kernel(landmarks, landmarks).astype(float))
+    whitening = (axes / np.sqrt(strengths.clip(1e-3))).astype(np.float32)
+    features, targets = _kernel(points, landmarks), _targets(classes)
+    centre = features.mean(0)
+    fits = _ridge((features - centre) @ whitening, targets, PENALTIES)
+    misfits = np.array([_misfit(outputs, targets) for _, outputs in fits])
+    gains = misfits[USUAL_PENALTY] - misfits
+    # With few labels the best penalty is mostly luck, so another must win by a standard error.
+    coefficients, outputs = fits[np.argmax(gains.mean(1) - gains.std(1) / np.sqrt(len(classes)))]
+    weights = (whitening @ coefficients).astype(np.float32)
+    return {"landmarks": landmarks, "weights": weights, "offset": centre @ weights}, outputs
+
+
+def outputs(state: State, points: np.ndarray) -> np.ndarray:
+    """A column per class: above 0 where the class is likelier than among all the labels."""
+    step = max(1, 2**20 // len(state["landmarks"]))  # so that a block of the kernel stays in the cache
+    blocks = (points[start : start + step] for start in range(0, max(len(points), 1), step))
+    return np.vstack([_kernel(block, state["landmarks"]) @ state["weights"] for block in blocks]) - state["offset"]

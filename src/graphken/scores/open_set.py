@@ -1,0 +1,93 @@
+"""The default scorer, on arrays: it weighs several views of the items, then classifies and scores them.
+
+Two kinds of evidence make the score. Unknown items that are common form clusters without labels. Rare ones form
+no cluster, but lie far from the known classes. The second counts for more the fewer unknowns the first finds.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from graphken.method import Output, State, TrainingLabels
+from graphken.scores import kernel_ridge, mixture, probabilities, view_weights
+from graphken.scores.embedding import unit
+from graphken.scores.view_weights import Views
+
+POOL_SAMPLE = 20_000
+LABEL_SAMPLE = 20_000
+FREE_CLUSTERS = (1, 2, 3, 4)  # per known class
+RARE, COMMON = 0.08, 0.2  # shares of the pool in clusters without labels
+
+
+def fit(views: Views, item_count: int, labels: TrainingLabels, rng: np.random.Generator, clusterings: int) -> State:
+    rows, labels = _sample(item_count, labels, rng)
+    weights = view_weights.fit(views, rows[labels.rows], labels.classes)
+    points, joined = view_weights.points(weights, views, rows)
+    mixtures = {
+        name: _mixtures(points[name], labels, round(clusterings * share), rng)
+        for name, share in weights["views"].items()
+    }
+    evidence, from_clusters = _cluster_scores(mixtures, points)
+    known = np.exp(-2 * evidence)  # The square of the chance, so that doubtful items count for little.
+
+    classifier, held_out = kernel_ridge.fit(joined[labels.rows], labels.classes, rng)
+    outputs, pool = kernel_ridge.outputs(classifier, joined), slice(len(labels.rows), None)
+    calibrated = probabilities.fit(held_out, labels.classes)
+    closest = probabilities.apply(calibrated, outputs).argmax(1)
+    closest[labels.rows] = labels.classes
+    state: State = {
+        "weights": weights,
+        "mixtures": mixtures,
+        "classifier": classifier,
+        "probabilities": probabilities.adapted(calibrated, held_out, outputs[pool], known[pool]),
+        "pool_means": unit(mixture.sums_by(closest, joined, labels.class_count, known)),
+        "label_means": unit(mixture.sums_by(labels.classes, joined[labels.rows], labels.class_count)),
+    }
+
+    share = float(1 - np.exp(-evidence).mean())
+    for_rare = np.interp(share, [RARE, COMMON], [0.4, 0.005])
+    for_overlap = 0.3 * (1 - weights["explained"]) ** 2  # Where classes overlap, clusters follow them poorly.
+    spread = _distances(state, joined, outputs, from_clusters).std(1).clip(1e-6)
+    state["distance_weights"] = np.array([for_rare, for_rare, for_rare, for_overlap]) / spread
+    state["chosen"] = view_weights.described(weights) | {
+        "label_variance_explained": round(weights["explained"], 2),
+        "share_in_unlabelled_clusters": round(share, 3),
+        "evidence": "clusters" if share >= COMMON else "distance" if share <= RARE else "clusters and distance",
+        "adapted_to_class_mix": state["probabilities"] is not calibrated,
+    }
+    return state
+
+
+def apply(state: State, views: Views, rows: np.ndarray) -> Output:
+    points, joined = view_weights.points(state["weights"], views, rows)
+    outputs = kernel_ridge.outputs(state["classifier"], joined)
+    evidence, from_clusters = _cluster_scores(state["mixtures"], points)
+    score = evidence + state["distance_weights"] @ _distances(state, joined, outputs, from_clusters)
+    return Output(probabilities.apply(state["probabilities"], outputs), score, joined)
+
+
+def _sample(item_count: int, labels: TrainingLabels, rng: np.random.Generator) -> tuple[np.ndarray, TrainingLabels]:
+    """The rows that a fit learns from, labelled ones first. Held-out labels are part of the pool like any item."""
+    chance = LABEL_SAMPLE / len(labels.rows) + 50 / np.bincount(labels.classes)
+    kept = rng.random(len(labels.rows)) < chance[labels.classes]
+    pool = np.delete(np.arange(item_count), labels.rows)
+    pool = np.sort(rng.choice(pool, POOL_SAMPLE, replace=False)) if len(pool) > POOL_SAMPLE else pool
+    sampled = TrainingLabels(np.arange(kept.sum()), labels.classes[kept], labels.class_count)
+    return np.concatenate([labels.rows[kept], pool]), sampled
+
+
+def _mixtures(points: np.ndarray, labels: TrainingLabels, count: int, rng: np.random.Generator) -> list[State]:
+    """Clusterings of several sizes, since nobody knows how many unknown classes there are."""
+    multiples = np.resize(rng.permutation(FREE_CLUSTERS), max(count, 1))
+    sizes = np.minimum(multiples * min(labels.class_count, 32), len(points) // 10)
+    return [mixture.fit(points, labels, int(free), rng) for free in sizes]
+
+
+def _cluster_scores(mixtures: Mapping[str, list[State]], points: Mapping[str, np.ndarray]) -> np.ndarray:
+    return np.mean([mixture.scores(fit, points[name]) for name, fits in mixtures.items() for fit in fits], axis=0)
+
+
+def _distances(state: State, joined: np.ndarray, outputs: np.ndarray, from_clusters: np.ndarray) -> np.ndarray:
+    """From the known clusters, the pool's class means, the classifier's claim, and the labels' class means."""
+    pool, labelled = ((state[means] @ joined.T).max(0) for means in ("pool_means", "label_means"))
+    return np.array([from_clusters, -pool, -outputs.max(1), -labelled])
