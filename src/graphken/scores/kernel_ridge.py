@@ -19,11 +19,13 @@ def _ridge(features: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> 
     """For each penalty: the coefficients, and each row's output under the fit to all other rows. Both are centred."""
     variances, axes = np.linalg.eigh((features.T @ features).astype(float))
     rotated = features @ axes.astype(np.float32)
-    moments, squares, fits = rotated.T @ targets, rotated**2, []
+    moments, squares, count, fits = rotated.T @ targets, rotated**2, len(targets), []
     for penalty in penalties:
         shrink = (1 / (variances.clip(0) + penalty)).astype(np.float32)
-        coefficients, leverage = moments * shrink[:, None], (squares @ shrink).clip(0, 0.999)[:, None]
-        fits.append((axes @ coefficients, (rotated @ coefficients - leverage * targets) / (1 - leverage)))
+        coefficients, leverage = moments * shrink[:, None], (squares @ shrink + 1 / count).clip(0, 0.999)[:, None]
+        held_out = (rotated @ coefficients - leverage * targets) / (1 - leverage)
+        # Leaving a row out moves the mean target against its class. New rows see no such shift, so it is undone.
+        fits.append((axes @ coefficients, held_out + targets / (count - 1)))
     return fits
 
 

@@ -24,8 +24,13 @@ def fit(held_out: np.ndarray, classes: np.ndarray) -> State:
         slope = np.vdot(targets - chances, held_out)
         curvature = (chances * held_out**2).sum() - expected @ expected
         state["sharpness"] = float(np.clip(state["sharpness"] + np.clip(slope / (curvature + 1e-6), -3, 3), 0.1, 60))
-        state["bias"] = state["bias"] + np.log(targets.sum(0) / apply(state, held_out).sum(0).clip(1e-9))
-    return state
+        state = _rebalanced(state, held_out, targets)
+    certainty = state["sharpness"] ** 2 * curvature  # The squared z-score: a sharpness that may be luck is shrunk.
+    return _rebalanced(state | {"sharpness": float(state["sharpness"] * certainty / (1 + certainty))}, held_out, targets)
+
+
+def _rebalanced(state: State, held_out: np.ndarray, targets: np.ndarray) -> State:
+    return state | {"bias": state["bias"] + np.log(targets.sum(0) / apply(state, held_out).sum(0).clip(1e-9))}
 
 
 def adapted(state: State, held_out: np.ndarray, pool: np.ndarray, known: np.ndarray) -> State:
@@ -43,5 +48,5 @@ def adapted(state: State, held_out: np.ndarray, pool: np.ndarray, known: np.ndar
         ratio = (mix / start).astype(np.float32)
         mix = 0.97 * ratio * ((weights / (chances @ ratio)) @ chances) + 0.03 * start  # so no class is wiped out
     # A weak classifier says little about the mix, and EM then runs to an extreme.
-    trust = min(1, 2 * labelled.var(0).sum() / (start @ (1 - start)))
+    trust = min(1, 4 * labelled.var(0).sum() / (start @ (1 - start)))
     return state | {"bias": state["bias"] + trust * np.log(mix / start)}
