@@ -12,6 +12,8 @@ from graphken.method import Method
 Count = Annotated[int, 1, math.inf, "a whole number from 1"]
 Amount = Annotated[float, 0, math.inf, "a number from 0"]
 Share = Annotated[float, 0, 1, "a number from 0 to below 1"]
+Positive = Annotated[float, math.ulp(0), math.inf, "a number above 0"]
+Portion = Annotated[float, math.ulp(0), math.nextafter(1, 2), "a number above 0, up to 1"]
 
 
 def configured(method: str | Method, options: Mapping[str, Any] | None, known: Mapping[str, Any]) -> Any:

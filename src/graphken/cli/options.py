@@ -41,7 +41,7 @@ Directed = Annotated[bool, Option("--directed", help="Edges count one way only."
 MissingNodes = Annotated[str | None, _input("add|drop", "What to do with edges that name a node not in NODES.")]
 Encoding = Annotated[str | None, _input("NAME", "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")]
 
-Method = Annotated[str, _fitting("NAME", "auto, oodgat, mlp, gcn, sage, gat or gatv2.")]
+Method = Annotated[str, _fitting("NAME", "auto, oodgat, supergat, mlp, gcn, sage, gat or gatv2.")]
 Settings = Annotated[list[str] | None, _fitting("KEY=VALUE", "Change a method's setting. May be repeated.", "--set")]
 FalseFlags = Annotated[float | None, _fitting("RATE", "The share of known nodes that may be flagged (default 0.05).")]
 Fdr = Annotated[float | None, _fitting("Q", "Instead: the share of flags that may be wrong.")]

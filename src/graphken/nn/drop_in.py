@@ -25,9 +25,16 @@ def unsupported(layer: Any) -> list[str]:
     ]
 
 
-def refuse_unsupported(layer: Any) -> None:
-    if arguments := unsupported(layer):
-        raise ValueError(f"graphken's {type(layer).__name__} does not support {', '.join(arguments)}; PyG's does.")
+class Fused:
+    """Comes before PyG's class among a layer's bases."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        if refused := unsupported(self):
+            raise ValueError(f"graphken's {type(self).__name__} does not support {', '.join(refused)}; PyG's does.")
+
+    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
+        """PyG would write a `propagate` from the source of our `forward`, which never calls it."""
 
 
 def needs_messages(layer: Any, edge_index: Any) -> bool:

@@ -9,14 +9,8 @@ from graphken.nn import drop_in
 from graphken.nn.attention import head_products
 
 
-class GATConv(pyg.GATConv):
+class GATConv(drop_in.Fused, pyg.GATConv):
     """PyG's `GATConv` (Veličković et al., ICLR 2018) on the fused kernel: same arguments, weights and outputs."""
-
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        drop_in.refuse_unsupported(self)
-
-    __init__.__wrapped__ = pyg.GATConv.__init__  # type: ignore[attr-defined]
 
     @torch.compiler.disable
     def forward(

@@ -8,14 +8,8 @@ from graphken.kernels.edge_scores import Operands
 from graphken.nn import drop_in
 
 
-class GATv2Conv(pyg.GATv2Conv):
+class GATv2Conv(drop_in.Fused, pyg.GATv2Conv):
     """PyG's `GATv2Conv` (Brody et al., ICLR 2022) on the fused kernel: same arguments, weights and outputs."""
-
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        drop_in.refuse_unsupported(self)
-
-    __init__.__wrapped__ = pyg.GATv2Conv.__init__  # type: ignore[attr-defined]
 
     @torch.compiler.disable
     def forward(

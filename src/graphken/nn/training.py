@@ -10,8 +10,6 @@ from torch import Tensor, nn
 from graphken import progress
 from graphken.method import State
 
-CHECK_EVERY = 10
-
 
 @contextmanager
 def seeded(rng: np.random.Generator) -> Iterator[None]:
@@ -29,12 +27,13 @@ def train(
     learning_rate: float,
     weight_decay: float,
     merit: Callable[[], float] | None = None,
+    check_every: int = 10,
     patience: int = 21,
     warm_up: int = 0,
 ) -> int:
     """Run full-batch Adam, leave the network in evaluation mode, and return the epochs behind its weights.
 
-    With `merit`, it is checked every ten epochs from `warm_up` on, the best weights are kept, and training
+    With `merit`, it is checked at intervals from `warm_up` on, the best weights are kept, and training
     stops after `patience` checks without a gain.
     """
     optimiser = torch.optim.Adam(network.parameters(), learning_rate, weight_decay=weight_decay, fused=True)
@@ -44,14 +43,14 @@ def train(
         optimiser.zero_grad()
         loss_at(epoch).backward()
         optimiser.step()
-        if merit is None or epoch < warm_up or epoch % CHECK_EVERY:
+        if merit is None or epoch < warm_up or epoch % check_every:
             continue
         network.eval()
         with torch.no_grad():
             current = merit()
         if current > best or best_weights is None:
             best, best_epoch, best_weights = current, epoch, weights_of(network)
-        elif epoch - best_epoch >= patience * CHECK_EVERY:
+        elif epoch - best_epoch >= patience * check_every:
             break
     if best_weights is not None:
         load_weights(network, best_weights)

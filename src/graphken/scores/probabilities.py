@@ -26,7 +26,9 @@ def fit(held_out: np.ndarray, classes: np.ndarray) -> State:
         state["sharpness"] = float(np.clip(state["sharpness"] + np.clip(slope / (curvature + 1e-6), -3, 3), 0.1, 60))
         state = _rebalanced(state, held_out, targets)
     certainty = state["sharpness"] ** 2 * curvature  # The squared z-score: a sharpness that may be luck is shrunk.
-    return _rebalanced(state | {"sharpness": float(state["sharpness"] * certainty / (1 + certainty))}, held_out, targets)
+    return _rebalanced(
+        state | {"sharpness": float(state["sharpness"] * certainty / (1 + certainty))}, held_out, targets
+    )
 
 
 def _rebalanced(state: State, held_out: np.ndarray, targets: np.ndarray) -> State:

@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("GRAPHKEN_DATA", "absent")) / "node"
+    if not folder.is_dir():
+        pytest.skip("GRAPHKEN_DATA does not name the public datasets")
+    return folder
