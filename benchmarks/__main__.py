@@ -5,7 +5,19 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ["open_world", "promise", "probabilities", "oodgat_paper", "oodgat_studies", "layer_speed"]
+SUITES = [
+    "open_world",
+    "promise",
+    "probabilities",
+    "oodgat_paper",
+    "oodgat_studies",
+    "supergat_paper",
+    "supergat_grid",
+    "supergat_studies",
+    "layer_speed",
+    "kernel_limits",
+    "command_speed",
+]
 
 
 def parse():
@@ -38,6 +50,8 @@ def main():
             print(f"\n{title}\n{results.markdown(table)}")
             if options.results is None:
                 results.write_into_docs(title, table)
+        if path.exists() and hasattr(suite, "figures"):
+            results.save_figures(suite.figures(results.as_frame(path)), options.results or results.DOCS / "figures")
 
 
 if __name__ == "__main__":

@@ -23,6 +23,12 @@ PYG_SOURCES = {
     "tolokers": ("HeterophilousGraphDataset", "Tolokers"),
     "lastfm_asia_with_features": ("LastFMAsia",),
     "wiki_cs": ("WikiCS",),
+    "cora_ml": ("CitationFull", "Cora_ML"),
+    "cora_full": ("CitationFull", "Cora"),
+    "dblp": ("CitationFull", "DBLP"),
+    "coauthor_physics": ("Coauthor", "Physics"),
+    "chameleon": ("WikipediaNetwork", "chameleon"),
+    "flickr_saint": ("Flickr",),
 }
 
 
@@ -30,6 +36,7 @@ class Dataset(NamedTuple):
     adjacency: sparse.csr_array  # symmetric, without self-loops
     features: Any  # a matrix, a table of columns, or None
     classes: np.ndarray  # -1 where the source has no label
+    public_split: tuple | None = None  # training, validation and test rows
 
     def keep(self, rows):
         features = None if self.features is None else getattr(self.features, "iloc", self.features)[rows]
@@ -59,6 +66,13 @@ def load(name):
     return _from_pyg(*PYG_SOURCES[name])
 
 
+def _public_split(source):
+    if all(f"{part}_mask" in source for part in ("train", "val", "test")):
+        masks = (np.asarray(source[f"{part}_mask"]) for part in ("train", "val", "test"))
+        return tuple(np.flatnonzero(mask.reshape(len(mask), -1)[:, 0]) for mask in masks)
+    return None
+
+
 def _from_npz(path):
     with np.load(path) as file:
 
@@ -68,7 +82,7 @@ def _from_npz(path):
 
         features = matrix("attr") if "attr_data" in file else file.get("attr_matrix")
         classes = file["labels"].astype(int)
-        return Dataset(symmetric(*matrix("adj").nonzero(), len(classes)), features, classes)
+        return Dataset(symmetric(*matrix("adj").nonzero(), len(classes)), features, classes, _public_split(file))
 
 
 def _from_tables(folder):
@@ -85,7 +99,12 @@ def _from_pyg(kind, *arguments):
     from torch_geometric import datasets
 
     data = getattr(datasets, kind)(str(DOWNLOADS / kind), *arguments)[0]
-    return Dataset(symmetric(*data.edge_index.numpy(), data.num_nodes), data.x.to_dense().numpy(), data.y.numpy())
+    return Dataset(
+        symmetric(*data.edge_index.numpy(), data.num_nodes),
+        data.x.to_dense().numpy(),
+        data.y.numpy(),
+        _public_split(data),
+    )
 
 
 def power_law(nodes, edges, seed=0):

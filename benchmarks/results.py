@@ -53,3 +53,9 @@ def write_into_docs(name, table):
     pattern = re.compile(rf"(<!-- table: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
     for page in DOCS.glob("*.md"):
         page.write_text(pattern.sub(lambda found: f"{found[1]}{markdown(table)}\n{found[2]}", page.read_text()))
+
+
+def save_figures(figures, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, figure in figures.items():
+        figure.savefig(folder / f"{name}.png", dpi=100, metadata={"Software": None})

@@ -26,7 +26,10 @@ class Output(NamedTuple):
 
 @runtime_checkable
 class Method(Protocol):
-    """A way to classify and score items. The driver makes the folds, the p-values and the flags."""
+    """A way to classify and score items. The driver makes the folds, the p-values and the flags.
+
+    A node method may also have `score_edges(state, prepared, sources, targets)`, higher for less plausible links.
+    """
 
     def prepare(self, data: Any) -> Any:
         """What all folds share. It sees no labels.

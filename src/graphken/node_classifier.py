@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from graphken import model_file, progress, threads
@@ -18,6 +19,7 @@ from graphken.data.encoding import encode
 from graphken.data.graph import Graph
 from graphken.data.labels import from_outside
 from graphken.data.reading import read_graph
+from graphken.decide.edges import score_edges
 from graphken.decide.flags import Promise, decide
 from graphken.decide.folds import Folds, fit_folds, score_items, split
 from graphken.errors import InputError
@@ -36,7 +38,7 @@ class NodeClassifier:
 
     `false_flags` (0.05 unless `fdr` is given) bounds the share of known nodes that are flagged; `fdr` bounds
     the share of flags that are wrong. `method` is a name or an object that follows `graphken.Method`, and
-    `method_options` changes its settings.
+    `method_options` changes its settings. With `score_edges`, the result also ranks the edges.
     """
 
     classes_: list[Any]
@@ -51,6 +53,7 @@ class NodeClassifier:
         false_flags: float | None = None,
         fdr: float | None = None,
         method_options: Mapping[str, Any] | None = None,
+        score_edges: bool = False,
         seed: int = 0,
         device: str = "cpu",
         threads: int | None = None,
@@ -59,6 +62,7 @@ class NodeClassifier:
         self.false_flags = false_flags
         self.fdr = fdr
         self.method_options = method_options
+        self.score_edges = score_edges
         self.seed = seed
         self.device = device
         self.threads = threads
@@ -148,11 +152,19 @@ class NodeClassifier:
             "method": self.method if isinstance(self.method, str) else type(self.method).__name__,
             "settings": settings_of(self.method_),
             "chosen": [fit["chosen"] for fit in fits if "chosen" in fit],
+            "edge_scores": bool(self.score_edges),
             "seed": int(self.seed),
             **_reading(graph, encoded, self.state_["encoding"]),
             "notes": [*graph.notes, *graph.labels.notes, *decision.notes],
         }
-        return Result(table_of(graph.nodes.ids, given, classes, scored, decision), summary)
+        table = table_of(graph.nodes.ids, given, classes, scored, decision)
+        return Result(table, summary, self._edge_table(graph, prepared, table["id"]) if self.score_edges else None)
+
+    def _edge_table(self, graph: Graph, prepared: Any, ids: pd.Series) -> pd.DataFrame:
+        sources, targets = graph.edges.sources, graph.edges.targets
+        scores = score_edges(self.method_, prepared, self.state_["fits"], len(graph), sources, targets)
+        table = pd.DataFrame({"source": ids.array[sources], "target": ids.array[targets], "score": scores})
+        return table.sort_values("score", ascending=False, kind="stable")
 
 
 def load(path: str | PathLike[str], method: Method | None = None) -> NodeClassifier:

@@ -1,8 +1,10 @@
 """The answer: a table with a row per item, and a summary."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from graphken.decide.folds import Scored
 from graphken.output import write_files
 
 MOST_CLASSES_IN_FILE = 20
+EDGE_FILE = "edge_scores.csv"
 # What a spreadsheet would run. A lone name or number after a sign, such as @ada or -1.5e-3, runs nothing.
 FORMULA = r"\s*(?:=|[-+@](?![\w.]*$|[\d.]+[eE][-+]\d+$))"
 
@@ -22,20 +25,26 @@ FORMULA = r"\s*(?:=|[-+@](?![\w.]*$|[\d.]+[eE][-+]\d+$))"
 class Result:
     table: pd.DataFrame
     summary: dict[str, Any]
+    edges: pd.DataFrame | None = None  # source, target and score, the least plausible first
 
     def files(self) -> dict[str, bytes]:
-        """The contents of `predictions.csv` and `summary.json`."""
+        """The contents of `predictions.csv`, `summary.json` and, if edges were scored, `edge_scores.csv`."""
         table = self.table
         if len(self.summary["classes"]) > MOST_CLASSES_IN_FILE:
             table = table.loc[:, ~table.columns.str.startswith("prob_")]
-        table = table.apply(_for_spreadsheets)
         return {
-            "predictions.csv": table.to_csv(index=False, lineterminator="\n").encode(),
+            "predictions.csv": _as_csv(table),
+            **({} if self.edges is None else {EDGE_FILE: _as_csv(self.edges)}),
             "summary.json": json.dumps(self.summary, indent=2, ensure_ascii=False, default=str).encode() + b"\n",
         }
 
-    def write(self, folder: str | PathLike[str]) -> None:
-        write_files(folder, self.files())
+    def write(self, folder: str | PathLike[str], extra_files: Mapping[str, bytes] | None = None) -> list[str]:
+        """Write the files into a folder, and return their names."""
+        files, outdated = self.files() | dict(extra_files or {}), _holds_edge_scores(Path(folder))
+        write_files(folder, files)
+        if outdated and EDGE_FILE not in files:
+            (Path(folder) / EDGE_FILE).unlink(missing_ok=True)
+        return list(files)
 
     def __repr__(self) -> str:
         return "\n".join(_sentences(self.summary))
@@ -59,6 +68,19 @@ def table_of(ids: pd.Series, given: np.ndarray, classes: list[Any], scored: Scor
             "in_promise": decision.in_promise,
         }
     )
+
+
+def _holds_edge_scores(folder: Path) -> bool:
+    """Whether an earlier run of ours wrote the edge file there."""
+    try:
+        return json.loads((folder / "summary.json").read_bytes())["edge_scores"] is True
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _as_csv(table: pd.DataFrame) -> bytes:
+    safe = pd.DataFrame({name: _for_spreadsheets(column) for name, column in table.items()})
+    return safe.to_csv(index=False, lineterminator="\n").encode()
 
 
 def _for_spreadsheets(column: pd.Series) -> pd.Series:

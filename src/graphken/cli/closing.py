@@ -7,15 +7,13 @@ from statistics import fmean, mode
 from typing import TYPE_CHECKING, Any
 
 from graphken.errors import listing
-from graphken.output import write_files
 
 if TYPE_CHECKING:
     from graphken.node_classifier import NodeClassifier
 
 
 def finish(model: "NodeClassifier", out: Path, extra_files: Mapping[str, bytes] | None = None) -> None:
-    files = {**model.result_.files(), "model.safetensors": model.to_bytes(), **(extra_files or {})}
-    write_files(out, files)
+    files = model.result_.write(out, {"model.safetensors": model.to_bytes(), **(extra_files or {})})
     print(*_reading(model.result_.summary), "", model.result_, "", f"Wrote {', '.join(files)} in {out}", sep="\n")
 
 

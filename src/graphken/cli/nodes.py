@@ -27,9 +27,11 @@ def nodes(
     seed: options.Seed = 0,
     device: options.Device = "cpu",
     threads: options.Threads = None,
+    score_edges: options.ScoreEdges = False,
     no_report: options.NoReport = False,
 ) -> None:
     """Give every node of a graph a known class, or flag it as unknown."""
     given = locals()
     check_folder(out)
-    finish(options.classifier_from(given).fit(options.graph_from(given)), out)
+    model = options.classifier_from(given).set_params(score_edges=score_edges)
+    finish(model.fit(options.graph_from(given)), out)

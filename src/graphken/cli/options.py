@@ -25,6 +25,7 @@ def _fitting(metavar: str, help: str, *names: str) -> Any:
 Nodes = Annotated[Path, Argument(metavar="NODES", help="A table with ids, labels (blank = unlabelled) and features.")]
 Edges = Annotated[Path, Argument(metavar="EDGES", help="A table whose source and target columns name nodes.")]
 Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder to write.")]
+ScoreEdges = Annotated[bool, Option("--score-edges", help="Also rank the edges, the least plausible first.")]
 NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report (none is written yet).")]
 
 Id = Annotated[str | None, _input("COL", "The id column, if it is not called id.")]

@@ -1,5 +1,6 @@
 """The driver: fit a method once without each fold of the labels, and score every item under every fit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from graphken.errors import InputError
 from graphken.method import Method, Output, State, TrainingLabels
 
 FOLDS = 5
-BLOCK_ROWS = 2**16
+BLOCK_ROWS = 2**13
 NO_FOLD = -1
 
 
@@ -54,6 +55,10 @@ def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Genera
     ]
 
 
+def row_blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[np.ndarray]:
+    return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+
 def score_items(method: Method, prepared: Any, states: list[State], folds: Folds, item_count: int) -> Scored:
     by_fold = np.empty((len(states), item_count))
     score, fits = np.zeros(item_count), np.zeros(item_count)
@@ -61,8 +66,7 @@ def score_items(method: Method, prepared: Any, states: list[State], folds: Folds
     for fold in progress.steps(range(len(states)), "Scoring"):
         counted = np.ones(item_count, bool)
         counted[folds.rows[(folds.fold != fold) & (folds.fold != NO_FOLD)]] = False
-        for start in range(0, item_count, BLOCK_ROWS):
-            rows = np.arange(start, min(start + BLOCK_ROWS, item_count))
+        for rows in row_blocks(item_count):
             output = _checked(method.apply(states[fold], prepared, rows), len(rows), folds.class_count)
             by_fold[fold, rows] = output.score
             probabilities[rows] += output.probabilities * counted[rows, None]

@@ -6,7 +6,7 @@ stays in registers across a node's edges, and LLVM lowers each operation to what
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -19,16 +19,21 @@ FLAGS = ("nsz", "contract")  # Not full fast-math: a NaN in the input must reach
 CACHE_LINE_FLOATS = 16
 
 
+def _power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()
+
+
 class Lanes(types.Type):
     def __init__(self, count: int) -> None:
         self.count = count
+        self.held = _power_of_two(count)  # LLVM carries other lengths round a loop lane by lane.
         super().__init__(f"Lanes{count}")
 
 
 @register_model(Lanes)
 class LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(FLOAT, lanes.count))
+        super().__init__(manager, lanes, ir.VectorType(FLOAT, lanes.held))
 
 
 def instruction(define: Callable[..., Any]) -> Any:
@@ -49,8 +54,12 @@ def _constant(like: Any, value: float) -> Any:
     return ir.Constant(like.type, [value] * like.type.count)
 
 
-def _pick(builder: Any, vector: Any, places: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(INT32, len(places)), places))
+def _pick(builder: Any, vector: Any, places: list[int], second: Any = None) -> Any:
+    return builder.shuffle_vector(vector, second or vector, ir.Constant(ir.VectorType(INT32, len(places)), places))
+
+
+def _padded(places: list[int]) -> list[int]:
+    return places + places[-1:] * (_power_of_two(len(places)) - len(places))
 
 
 def _splat(builder: Any, scalar: Any, count: int) -> Any:
@@ -77,7 +86,7 @@ def _define_operator(function: Any, name: str) -> None:
     @lower_builtin(function, Lanes, types.Number)
     @lower_builtin(function, types.Number, Lanes)
     def lowering(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        count = signature.return_type.count
+        count = signature.return_type.held
         pair = [_as_lanes(context, builder, *typed, count) for typed in zip(values, signature.args, strict=True)]
         return getattr(builder, name)(*pair, flags=FLAGS)
 
@@ -92,13 +101,22 @@ for _name, _functions in {
         _define_operator(_function, _name)
 
 
-def _address(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any, count: int) -> Any:
+def _address(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
     if kind.layout != "C" or kind.ndim != 2 or kind.dtype != types.float32:
         raise TypeError(f"expected a contiguous float32 matrix, not {kind}")
     array = context.make_array(kind)(context, builder, matrix)
     start = builder.mul(builder.sext(row, INT64), builder.extract_value(array.shape, 1))
-    pointer = builder.gep(array.data, [builder.add(start, column)])
-    return builder.bitcast(pointer, ir.VectorType(FLOAT, count).as_pointer())
+    return builder.gep(array.data, [builder.add(start, column)])
+
+
+def _pieces(builder: Any, address: Any, count: int) -> Iterator[tuple[range, Any]]:
+    """Runs of lanes whose lengths are powers of two, each with a pointer to it."""
+    start = 0
+    while start < count:
+        length = 1 << (count - start).bit_length() - 1
+        pointer = builder.bitcast(builder.gep(address, [INT64(start)]), ir.VectorType(FLOAT, length).as_pointer())
+        yield range(start, start + length), pointer
+        start += length
 
 
 @instruction
@@ -106,9 +124,12 @@ def load(matrix: Any, row: Any, column: Any, like: Lanes) -> Any:
     """matrix[row, column:column + lanes], or zeros when the matrix is None."""
 
     def emit(context: Any, builder: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
-        if matrix == types.none:
-            return _constant(vector, 0.0)
-        return builder.load(_address(context, builder, matrix, array, row, column, like.count), align=4)
+        vector, everywhere = _constant(vector, 0.0), range(like.held)
+        if matrix != types.none:
+            for run, pointer in _pieces(builder, _address(context, builder, matrix, array, row, column), like.count):
+                piece = _pick(builder, builder.load(pointer, align=4), [lane % len(run) for lane in everywhere])
+                vector = _pick(builder, vector, [lane + like.held * (lane in run) for lane in everywhere], piece)
+        return vector
 
     return like, emit
 
@@ -119,7 +140,8 @@ def store(matrix: Any, row: Any, column: Any, vector: Lanes) -> Any:
 
     def emit(context: Any, builder: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
         if matrix != types.none:
-            builder.store(value, _address(context, builder, matrix, array, row, column, vector.count), align=4)
+            for run, pointer in _pieces(builder, _address(context, builder, matrix, array, row, column), vector.count):
+                builder.store(_pick(builder, value, [*run]), pointer, align=4)
         return context.get_dummy_value()
 
     return types.none, emit
@@ -134,7 +156,7 @@ def prefetch(matrix: Any, row: Any, column: Any, like: Lanes) -> Any:
             kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
             function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
             for offset in range(0, like.count, CACHE_LINE_FLOATS):
-                line = _address(context, builder, matrix, array, row, builder.add(column, INT64(offset)), 1)
+                line = _address(context, builder, matrix, array, row, builder.add(column, INT64(offset)))
                 builder.call(function, [builder.bitcast(line, cgutils.voidptr_t), INT32(0), INT32(3), INT32(1)])
         return context.get_dummy_value()
 
@@ -144,7 +166,7 @@ def prefetch(matrix: Any, row: Any, column: Any, like: Lanes) -> Any:
 @instruction
 def spread(per_head: Lanes, like: Lanes) -> Any:
     """Repeat each head's value across that head's part of a row."""
-    places = [lane * per_head.count // like.count for lane in range(like.count)]
+    places = _padded([lane * per_head.count // like.count for lane in range(like.count)])
     return like, lambda _, builder, vector, __: _pick(builder, vector, places)
 
 
@@ -157,7 +179,7 @@ def head_sums(row: Lanes, like: Lanes) -> Any:
         while width > 1:
             # Whole cache lines first, as adding them needs no shuffles.
             part = CACHE_LINE_FLOATS if width > CACHE_LINE_FLOATS else width // 2
-            places = [head * width + lane for head in range(like.count) for lane in range(part)]
+            places = _padded([head * width + lane for head in range(like.count) for lane in range(part)])
             pieces = [_pick(builder, vector, [place + start for place in places]) for start in range(0, width, part)]
             vector, width = pieces[0], part
             for piece in pieces[1:]:
@@ -172,8 +194,8 @@ def where_positive(test: Lanes, then: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, vector: Any, first: Any, second: Any) -> Any:
         return builder.select(
             builder.fcmp_ordered(">", vector, _constant(vector, 0.0)),
-            _as_lanes(context, builder, first, then, test.count),
-            _as_lanes(context, builder, second, otherwise, test.count),
+            _as_lanes(context, builder, first, then, test.held),
+            _as_lanes(context, builder, second, otherwise, test.held),
         )
 
     return test, emit
@@ -182,7 +204,8 @@ def where_positive(test: Lanes, then: Any, otherwise: Any) -> Any:
 @instruction
 def any_positive(test: Lanes) -> Any:
     def emit(_: Any, builder: Any, vector: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", vector, _constant(vector, 0.0)), ir.IntType(test.count))
+        vector = _pick(builder, vector, _padded([*range(test.count)]))
+        bits = builder.bitcast(builder.fcmp_ordered(">", vector, _constant(vector, 0.0)), ir.IntType(test.held))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean, emit
@@ -207,7 +230,7 @@ def exp(power: Lanes) -> Any:
         series = _constant(x, 1 / math.factorial(6))
         for order in range(5, -1, -1):
             series = multiply_add(series, rest, _constant(x, 1 / math.factorial(order)))
-        bits = builder.bitcast(shifted, ir.VectorType(INT32, power.count))
+        bits = builder.bitcast(shifted, ir.VectorType(INT32, power.held))
         return builder.fmul(series, builder.bitcast(builder.shl(bits, _constant(bits, 23)), x.type))
 
     return power, emit
@@ -218,8 +241,8 @@ def uniform(key: Any, like: Lanes) -> Any:
     """Numbers in [0, 1) that depend only on the key's low 32 bits and the lane."""
 
     def emit(_: Any, builder: Any, value: Any, vector: Any) -> Any:
-        bits = _splat(builder, builder.trunc(value, INT32), like.count)
-        bits = builder.add(bits, ir.Constant(bits.type, [lane * 0x9E3779B9 % 2**32 for lane in range(like.count)]))
+        bits = _splat(builder, builder.trunc(value, INT32), like.held)
+        bits = builder.add(bits, ir.Constant(bits.type, [lane * 0x9E3779B9 % 2**32 for lane in range(like.held)]))
         for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):  # MurmurHash3's mixing constants
             bits = builder.xor(bits, builder.lshr(bits, _constant(bits, shift)))
             bits = builder.mul(bits, _constant(bits, factor))

@@ -80,7 +80,7 @@ unbox(ShapeType)(lambda _, __, unboxer: NativeValue(unboxer.context.get_dummy_va
 
 
 def _zeros(count: int) -> Any:
-    return Lanes(count), lambda *_: ir.Constant(ir.VectorType(ir.FloatType(), count), None)
+    return Lanes(count), lambda *_: ir.Constant(ir.VectorType(ir.FloatType(), Lanes(count).held), None)
 
 
 @instruction

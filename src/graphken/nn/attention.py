@@ -42,15 +42,6 @@ def attend(
     return (out.contiguous() if bias is None else out + bias), weights
 
 
-def head_products(rows: Tensor, *vectors: Tensor) -> tuple[Tensor, ...]:
-    """Each head's dot product with its part of each vector: (nodes, heads, width) to one (nodes, heads) a vector."""
-    _, heads, width = rows.shape
-    stacked = torch.stack([vector.reshape(heads, width) for vector in vectors], -1)
-    # One thin matrix product avoids the nodes x heads x width temporaries of multiplying and summing.
-    diagonal = stacked[..., None] * torch.eye(heads, dtype=stacked.dtype, device=stacked.device)[:, None, None]
-    return (rows.flatten(1) @ diagonal.reshape(heads * width, -1)).split(heads, 1)
-
-
 def _as_matrix(part: Tensor | None, width: int) -> Tensor | None:
     if part is None:
         return None

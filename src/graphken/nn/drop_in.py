@@ -4,12 +4,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch_geometric.nn import Linear
 from torch_geometric.utils import add_self_loops, remove_self_loops
 
 from graphken.kernels.edge_scores import Operands
+from graphken.nn import projection
 from graphken.nn.attention import attend
 from graphken.nn.edges import Edges, prepared
-from graphken.nn.sparse import Features, SparseMatrix
+from graphken.nn.sparse import Features
 
 SUPPORTED = {"aggr": ("add", "sum"), "flow": ("source_to_target",), "decomposed_layers": (1,)}
 HOOKS = [
@@ -43,15 +45,11 @@ def needs_messages(layer: Any, edge_index: Any) -> bool:
     return not listed or bool(layer.explain) or any(getattr(layer, hooks) for hooks in HOOKS)
 
 
-def project(layer: Any, linear: Any, x: Features) -> Tensor:
-    """A linear map's output as (nodes, heads, width)."""
-    if isinstance(x, SparseMatrix):
-        rows = x @ linear.weight.T if linear.bias is None else x @ linear.weight.T + linear.bias
-    elif x.dim() == 2:
-        rows = linear(x)
-    else:
-        raise ValueError(f"x must have shape (nodes, features), not {tuple(x.shape)}")
-    return rows.unflatten(1, (layer.heads, layer.out_channels))
+def project(layer: Any, linear: Any, x: Features, *vectors: Tensor) -> tuple[Tensor, ...]:
+    """`projection.project` for one of a layer's linear modules."""
+    if type(linear) is Linear and not (linear._forward_hooks or linear._forward_pre_hooks):
+        return projection.project(x, linear.weight.T, linear.bias, layer.heads, *vectors)
+    return projection.with_terms(linear(x), layer.heads, *vectors)  # Lazy, hooked or replaced, so it must be called.
 
 
 def listed_edges(

@@ -6,7 +6,6 @@ from torch_geometric import nn as pyg
 
 from graphken.kernels.edge_scores import Operands
 from graphken.nn import drop_in
-from graphken.nn.attention import head_products
 
 
 class GATConv(drop_in.Fused, pyg.GATConv):
@@ -24,13 +23,13 @@ class GATConv(drop_in.Fused, pyg.GATConv):
         if drop_in.needs_messages(self, edge_index):
             return super().forward(x, edge_index, edge_attr, size, return_attention_weights)
         x_source, x_target = x if isinstance(x, tuple | list) else (x, x)
-        rows = drop_in.project(self, self.lin or self.lin_src, x_source)
         if x_target is x_source and self.lin is not None:
-            source_terms, target_terms = head_products(rows, self.att_src, self.att_dst)
+            rows, source_terms, target_terms = drop_in.project(self, self.lin, x_source, self.att_src, self.att_dst)
         else:
-            (source_terms,), target_terms = head_products(rows, self.att_src), None
+            rows, source_terms = drop_in.project(self, self.lin or self.lin_src, x_source, self.att_src)
+            target_terms = None
             if x_target is not None:
-                (target_terms,) = head_products(drop_in.project(self, self.lin or self.lin_dst, x_target), self.att_dst)
+                _, target_terms = drop_in.project(self, self.lin or self.lin_dst, x_target, self.att_dst)
         targets = len(target_terms) if target_terms is not None else size[1] if size else len(rows)
         if size and any(given not in (None, found) for given, found in zip(size, (len(rows), targets), strict=True)):
             raise ValueError(f"size is {tuple(size)}, but x has {len(rows)} source and {targets} target nodes")
@@ -45,4 +44,4 @@ class GATConv(drop_in.Fused, pyg.GATConv):
             return None
         # The map of the identity, folded with the attention vector, spares an edges x heads x width tensor.
         basis = torch.eye(edge_attr.shape[1], dtype=edge_attr.dtype, device=edge_attr.device)
-        return edge_attr @ (drop_in.project(self, self.lin_edge, basis) * self.att_edge).sum(-1)
+        return edge_attr @ drop_in.project(self, self.lin_edge, basis, self.att_edge)[1]

@@ -2,8 +2,9 @@ import torch
 from torch import Tensor, nn
 
 from graphken.kernels.edge_scores import Operands
-from graphken.nn.attention import attend, head_products
+from graphken.nn.attention import attend
 from graphken.nn.edges import Edges, prepared
+from graphken.nn.projection import project
 from graphken.nn.sparse import Features
 
 
@@ -47,8 +48,7 @@ class OODGATConv(nn.Module):
     def forward(
         self, x: Features, edge_index: Tensor | Edges, return_scores: bool = False
     ) -> Tensor | tuple[Tensor, Tensor]:
-        rows = (x @ self.weight).unflatten(1, (self.heads, self.out_channels))
-        (scores,) = head_products(rows, self.att)
+        rows, scores = project(x, self.weight, None, self.heads, self.att)
         terms = scores.sigmoid()
         edges = prepared(edge_index, len(rows), len(rows), loops=len(rows))
         out, _ = attend(self, "oodgat", Operands(rows, source_terms=terms, target_terms=terms), edges)

@@ -9,7 +9,7 @@ from torch_geometric import nn as pyg
 from graphken.kernels import pairs
 from graphken.kernels.edge_scores import Operands
 from graphken.nn import drop_in
-from graphken.nn.attention import attend, head_products
+from graphken.nn.attention import attend
 from graphken.nn.dropout import draw_seed
 from graphken.nn.edges import Edges, pairs_of, prepared
 from graphken.nn.pairs import pair_products
@@ -66,8 +66,8 @@ class SuperGATConv(drop_in.Fused, pyg.SuperGATConv):
         return self.attend(operands, edges)
 
     def operands(self, x: Any, edge_index: Any) -> tuple[Operands, Edges]:
-        rows = drop_in.project(self, self.lin, x)
-        source_terms, target_terms = (None, None) if self.att_l is None else head_products(rows, self.att_l, self.att_r)
+        rows, *terms = drop_in.project(self, self.lin, x, *(() if self.att_l is None else (self.att_l, self.att_r)))
+        source_terms, target_terms = terms or (None, None)
         edges = prepared(edge_index, len(rows), len(rows), len(rows) * self.add_self_loops)
         return Operands(rows, source_terms, None if self.attention_type == "GO" else rows, target_terms), edges
 

@@ -27,8 +27,8 @@ def train(
     learning_rate: float,
     weight_decay: float,
     merit: Callable[[], float] | None = None,
-    check_every: int = 10,
-    patience: int = 21,
+    check_every: int = 1,
+    patience: float = np.inf,
     warm_up: int = 0,
 ) -> int:
     """Run full-batch Adam, leave the network in evaluation mode, and return the epochs behind its weights.

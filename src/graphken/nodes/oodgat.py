@@ -130,6 +130,7 @@ class OODGAT(NetworkMethod):
                 learning_rate=self.learning_rate,
                 weight_decay=self.weight_decay,
                 merit=lambda: merit(network(*inputs)),
+                check_every=10,
                 patience=self.patience,
                 warm_up=min(WARM_UP, self.epochs - 1) if merit is agreement else 0,
             )

@@ -1,5 +1,6 @@
 """A plain classifier, and a score read off it afterwards."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -46,7 +47,13 @@ class Plain(NetworkMethod):
     def graph_form(self, prepared: NetworkInput) -> Any:
         return getattr(prepared, GRAPH_FORMS[self.backbone]) if self.backbone in GRAPH_FORMS else None
 
-    def fit(self, prepared: NetworkInput, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
+    def fit(
+        self,
+        prepared: NetworkInput,
+        training_labels: TrainingLabels,
+        rng: np.random.Generator,
+        merit: Callable[[tuple[Tensor, Tensor]], float] | None = None,
+    ) -> State:
         inputs, (rows, classes, class_count) = (prepared.features, self.graph_form(prepared)), training_labels
         with seeded(rng):
             network = self.network(prepared.features.shape[1], class_count)
@@ -56,6 +63,7 @@ class Plain(NetworkMethod):
                 epochs=self.epochs,
                 learning_rate=self.learning_rate,
                 weight_decay=self.weight_decay,
+                merit=None if merit is None else lambda: merit(network(*inputs)),
             )
         hidden = network(*inputs)[1].detach().numpy()
         return {

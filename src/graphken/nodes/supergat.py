@@ -132,8 +132,6 @@ class SuperGAT(NetworkMethod):
                 learning_rate=self.learning_rate,
                 weight_decay=self.weight_decay,
                 merit=None if merit is None else lambda: merit(network(prepared.features, prepared.edges)),
-                check_every=1,
-                patience=self.epochs,
             )
         chosen = {"form": method.form, "average_degree": round(degree, 2), "estimated_homophily": round(homophily, 2)}
         return {"weights": weights_of(network), "classes": training_labels.class_count, "chosen": chosen}
