@@ -83,6 +83,9 @@ def decide(
     p[folds.rows] = held_out_p_values(
         calibration, weights.calibration, scored.score[folds.rows], weights.items[folds.rows], folds.calibrates
     )
+    # No weighting can make n items give more than 1 / (n + 1) of evidence.
+    floor = 1 / (len(calibration.rows) + 1)
+    p = np.maximum(p, floor)
     in_promise, notes = _coverage(calibration, closest, pool, names, degrees, weights.degree_power)
     facts |= {"degree_power": weights.degree_power, "outside_promise": int((~in_promise[pool]).sum())}
     if not len(pool):
@@ -92,7 +95,7 @@ def decide(
     threshold = promise.rate if promise.kind == "false_flags" else benjamini_hochberg(p[pool], promise.rate / known)
     unknown[pool] = p[pool] <= threshold + ROUNDING
     margin = 1.645 * known * math.sqrt(1 / effective + 1 / (known * len(pool)))
-    smallest = weights.items[pool] / (1 + weights.items[pool])
+    smallest = np.maximum(weights.items[pool] / (1 + weights.items[pool]), floor)
     if promise.kind == "false_flags":
         shortfall = _too_few_for_rate(smallest, closest[pool], calibration, promise.rate, names)
         facts["false_flags_range"] = realised_range(promise.rate, effective)
@@ -148,7 +151,7 @@ def _too_few_for_rate(
     blocked, have = smallest > rate + ROUNDING, len(calibration.rows)
     if not blocked.any():
         return []
-    if blocked.all() and have < _labels_for(rate):
+    if have < _labels_for(rate):
         return [
             f"Too few labels to flag anything at a rate of {rate:g}: {have} calibrate, and it takes at least "
             f"{_labels_for(rate)}. This does not mean that nothing is unknown."

@@ -77,6 +77,10 @@ class Network(nn.Module):
             )
             for depth, width in enumerate(widths, 1)
         )
+        for layer in self.layers:  # The paper draws both halves as one Glorot vector; PyG draws each on its own.
+            bound = (6 / (layer.heads + 2 * layer.out_channels)) ** 0.5
+            for half in () if layer.att_l is None else (layer.att_l, layer.att_r):
+                nn.init.uniform_(half, -bound, bound)
 
     def forward(self, x: Any, edges: Edges) -> Pass:
         used: list[Operands] = []

@@ -1,0 +1,111 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+import graphken as gk
+from graphken.data.cells import typed
+from graphken.data.tables import Table, read_table
+
+CLEAN = "id,label,size\n007,café,1.5\n1e5,,2\nNA,b,\n"
+SAME = {
+    "semicolons": CLEAN.replace(",", ";").replace(".", ",").encode(),
+    "tabs": CLEAN.replace(",", "\t").encode(),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r").encode(),
+    "utf-16": CLEAN.encode("utf-16"),
+    "mark": CLEAN.encode("utf-8-sig"),
+    "title": ("My table\n\n" + CLEAN).encode(),
+    "padded title": ("My table,,\n,,\n" + CLEAN).encode(),
+    "separator line": ("sep=,\n" + CLEAN).encode(),
+    "empty rows": CLEAN.replace("\n1e5", "\n\n,,\n1e5").encode() + b"\n\n",
+    "short row": CLEAN.replace("b,\n", "b\n").encode(),
+    "spaces and case": CLEAN.replace("id,label", " ID , Label").replace("café", " café ").encode(),
+}
+NO_EDGES = pd.DataFrame({"source": [], "target": []})
+
+
+def assert_clean(path):
+    graph = gk.read_graph(path, NO_EDGES)
+    assert graph.nodes.ids.tolist() == ["007", "1e5", "NA"]
+    assert graph.labels.given.tolist() == ["café", None, "b"]
+    assert graph.nodes.columns["size"].fillna(-1).tolist() == [1.5, 2, -1]
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_files_as_people_save_them(variant, tmp_path):
+    (tmp_path / "nodes.csv").write_bytes(SAME[variant])
+    assert_clean(tmp_path / "nodes.csv")
+
+
+def test_gzip_and_parquet(tmp_path):
+    (tmp_path / "nodes.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert_clean(tmp_path / "nodes.csv.gz")
+    frame = pd.DataFrame({"id": ["007", "1e5", "NA"], "label": ["café", None, "b"], "size": [1.5, 2, None]})
+    frame.set_index("id").to_parquet(tmp_path / "nodes.parquet")
+    assert_clean(tmp_path / "nodes.parquet")
+
+
+def test_a_named_encoding(tmp_path):
+    (tmp_path / "t.csv").write_bytes("id,label\n1,кот\n".encode("koi8-r"))
+    assert read_table(tmp_path / "t.csv", "node", "koi8-r").frame["label"].tolist() == ["кот"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b"id,label\n1,a\n2,b\n3,c,d\n", "row 4 has 3 cells"),
+        (b'id,label\n1,a\n2,"b\n3,c\n', "row 3 has a quote"),
+        (b"id,x,x\n1,2,3\n", "more than one column called 'x'"),
+        (b"PK\3\4\0\0\0\x81\x8d", "is not UTF-8"),
+    ],
+)
+def test_broken_files_name_the_cause(content, message, tmp_path):
+    (tmp_path / "t.csv").write_bytes(content)
+    with pytest.raises(gk.InputError, match=message):
+        read_table(tmp_path / "t.csv", "node")
+
+
+def column(*cells, separator=","):
+    return typed(Table(pd.DataFrame({"x": cells}), "t", separator), "x")
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "expected"),
+    [
+        (["1,234.5", "$2", "N/A", "(3)"], ",", [1234.5, 2, 0, -3]),
+        (["1.234,5", "2 000", "7%"], ";", [1234.5, 2000, 7]),
+        (["1,250", "3"], ";", [1.25, 3]),
+        (["1,250", "3"], ",", [1250, 3]),
+        (["Yes", "no", ""], ",", [1, 0, 0]),
+    ],
+)
+def test_numbers_as_people_write_them(cells, separator, expected):
+    assert column(*cells, separator=separator).fillna(0).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-02-01", "2024-03-25"],
+        ["01/02/2024", "25/03/2024"],
+        ["2/1/2024", "3/25/2024"],
+        ["1 Feb 2024", "March 25, 2024"],
+    ],
+)
+def test_dates_as_people_write_them(cells):
+    assert column(*cells).tolist() == [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-25")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["01/02/2024", "03/04/2024"], "day first or month first"),
+        ([*map(str, range(30)), "3o"], "'3o' is not a number"),
+        (["1", "inf"], "infinite"),
+    ],
+)
+def test_doubtful_cells_are_not_guessed(cells, message):
+    with pytest.raises(gk.InputError, match=message):
+        column(*cells)
