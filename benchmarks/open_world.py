@@ -13,8 +13,17 @@ from benchmarks.results import Job
 from graphken.decide.metrics import ranking_metrics
 from graphken.evaluation import TITLES, measures
 
-DEVELOPED_ON = [*draws.PAPER_GRAPHS, "citeseer", "flickr", "facebook", "actor", "lastfm_asia", "citeseer_m10"]
-HELD_OUT = ["citeseer_full", "cora_abstracts", "chameleon_filtered", "squirrel_filtered", "arxiv_ai"]
+DEVELOPED_ON = [
+    *draws.PAPER_GRAPHS,
+    "citeseer",
+    "flickr",
+    "facebook",
+    "actor",
+    "lastfm_asia",
+    "citeseer_m10",
+    "arxiv_ai",
+]
+HELD_OUT = ["citeseer_full", "cora_abstracts", "chameleon_filtered", "squirrel_filtered"]
 SCENARIOS = {"paper": draws.PAPER_GRAPHS, "rare": draws.PAPER_GRAPHS, "half": DEVELOPED_ON + HELD_OUT}
 
 

@@ -39,7 +39,11 @@ class Method(Protocol):
         """
 
     def fit(self, prepared: Any, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
-        """Learn from one fold's labels. A JSON value under the key "chosen" is shown in the summary."""
+        """Learn from one fold's labels.
+
+        Two keys of the state are special. A dict under "chosen" is shown in the summary. Training rows under
+        "rows" are renumbered when a saved model meets a graph that has grown.
+        """
 
     def apply(self, state: State, prepared: Any, rows: np.ndarray) -> Output:
         """Classify and score a block of rows."""

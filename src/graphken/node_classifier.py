@@ -21,7 +21,7 @@ from graphken.data.labels import from_outside
 from graphken.data.reading import read_graph
 from graphken.decide.edges import score_edges
 from graphken.decide.flags import Promise, decide
-from graphken.decide.folds import Folds, fit_folds, score_items, split
+from graphken.decide.folds import Folds, fit_folds, renumbered, score_items, split
 from graphken.errors import InputError
 from graphken.method import Method, State
 from graphken.nodes import METHODS
@@ -98,7 +98,7 @@ class NodeClassifier:
                 "fits": fit_folds(method, prepared, folds, rng),
             }
             self.method_, self.state_, self.classes_ = method, state, graph.labels.classes
-            self.result_ = self._answer(graph, encoded, prepared, folds)
+            self.result_ = self._answer(graph, encoded, prepared, folds, state["fits"])
         return self
 
     def fit_predict(self, graph: Any, labels: Any = None) -> Result:
@@ -116,7 +116,7 @@ class NodeClassifier:
         with threads.limited(self.threads), progress.shown():
             encoded, _ = encode(graph, state["encoding"])
             prepared = self.method_.prepare(encoded, *([] if state["learned"] is None else [state["learned"]]))
-            return self._answer(graph, encoded, prepared, Folds(**state["folds"] | {"rows": rows}))
+            return self._answer(graph, encoded, prepared, *renumbered(Folds(**state["folds"]), state["fits"], rows))
 
     def save(self, path: str | PathLike[str]) -> None:
         write_files(Path(path).parent, {Path(path).name: self.to_bytes()})
@@ -132,8 +132,8 @@ class NodeClassifier:
             raise InputError("This model is not fitted yet. Call fit or fit_predict first.")
         return self.state_
 
-    def _answer(self, graph: Graph, encoded: EncodedGraph, prepared: Any, folds: Folds) -> Result:
-        classes, fits, given = self.classes_, self.state_["fits"], graph.labels.given
+    def _answer(self, graph: Graph, encoded: EncodedGraph, prepared: Any, folds: Folds, fits: list[State]) -> Result:
+        classes, given = self.classes_, graph.labels.given
         unlabelled = graph.labels.codes < 0
         restored = unlabelled[folds.rows]
         given[folds.rows[restored]] = np.array(classes, object)[folds.classes[restored]]
@@ -158,11 +158,13 @@ class NodeClassifier:
             "notes": [*graph.notes, *graph.labels.notes, *decision.notes],
         }
         table = table_of(graph.nodes.ids, given, classes, scored, decision)
-        return Result(table, summary, self._edge_table(graph, prepared, table["id"]) if self.score_edges else None)
+        return Result(
+            table, summary, self._edge_table(graph, prepared, fits, table["id"]) if self.score_edges else None
+        )
 
-    def _edge_table(self, graph: Graph, prepared: Any, ids: pd.Series) -> pd.DataFrame:
+    def _edge_table(self, graph: Graph, prepared: Any, fits: list[State], ids: pd.Series) -> pd.DataFrame:
         sources, targets = graph.edges.sources, graph.edges.targets
-        scores = score_edges(self.method_, prepared, self.state_["fits"], len(graph), sources, targets)
+        scores = score_edges(self.method_, prepared, fits, len(graph), sources, targets)
         table = pd.DataFrame({"source": ids.array[sources], "target": ids.array[targets], "score": scores})
         return table.sort_values("score", ascending=False, kind="stable")
 

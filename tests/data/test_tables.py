@@ -46,6 +46,12 @@ def test_gzip_and_parquet(tmp_path):
     assert_clean(tmp_path / "nodes.parquet")
 
 
+def test_quoted_text_over_many_lines(tmp_path):
+    text = "a\n" + "x;y;z\n" * 50 + "end"
+    pd.DataFrame({"id": [1, 2], "text": [text, '5" long']}).to_csv(tmp_path / "t.csv", index=False)
+    assert read_table(tmp_path / "t.csv", "node").frame["text"].tolist() == [text, '5" long']
+
+
 def test_a_named_encoding(tmp_path):
     (tmp_path / "t.csv").write_bytes("id,label\n1,кот\n".encode("koi8-r"))
     assert read_table(tmp_path / "t.csv", "node", "koi8-r").frame["label"].tolist() == ["кот"]

@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import io
+import re
 import tempfile
 import zlib
 from collections import Counter
@@ -106,7 +107,8 @@ def _text_of(path: Path, encoding: str | None) -> str:
 
 
 def _separator(text: str) -> str:
-    lines = islice(filter(str.strip, io.StringIO(text[: 2**22], newline=None)), SAMPLE_LINES)
+    unquoted = re.sub(r'"[^"]*("|$)', "x", text[: 2**20])  # A sample cut inside quotes would mislead the sniffer.
+    lines = islice(filter(str.strip, io.StringIO(unquoted, newline=None)), SAMPLE_LINES)
     with tempfile.TemporaryDirectory() as folder:
         sample = Path(folder) / "sample.csv"
         sample.write_text("".join(lines), encoding="utf-8")
@@ -140,7 +142,7 @@ def _from_text(text: str, name: str) -> Table:
         cells = _parse(body, separator, names)
     except pa.ArrowInvalid:
         cells = _parse(_evened(body, separator, len(names), name, header_row), separator, names)
-    if body.count('"') % 2 and cells.num_rows < body.count("\n"):
+    if '"' in body and cells.num_rows < body.count("\n"):
         _evened(body, separator, len(names), name, header_row)  # An open quote would swallow the rows after it.
     frame = cells.to_pandas(types_mapper=pd.ArrowDtype).set_axis(pd.RangeIndex(cells.num_rows) + header_row + 1)
     blank = np.ones(len(frame), bool)
@@ -162,6 +164,7 @@ def _parse(body: str, separator: str, names: list[str]) -> pa.Table:
 
 def _evened(body: str, separator: str, width: int, name: str, header_row: int) -> str:
     """The same rows with the blank cells that people leave off the end, or add to it, put right."""
+    csv.field_size_limit(MAX_TEXT_BYTES)
     evened = io.StringIO()
     writer, row = csv.writer(evened, delimiter=separator), header_row
     try:

@@ -1,7 +1,7 @@
 """The driver: fit a method once without each fold of the labels, and score every item under every fit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +53,15 @@ def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Genera
     return [
         method.fit(prepared, folds.training(fold), generators[fold]) for fold in progress.steps(range(FOLDS), "Fitting")
     ]
+
+
+def renumbered(folds: Folds, states: list[State], rows: np.ndarray) -> tuple[Folds, list[State]]:
+    """The same folds and fits, for data in which the labelled items stand at `rows`."""
+    moved = [
+        state | {"rows": rows[np.searchsorted(folds.rows, state["rows"])]} if "rows" in state else state
+        for state in states
+    ]
+    return replace(folds, rows=rows), moved
 
 
 def row_blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[np.ndarray]:

@@ -41,9 +41,7 @@ def draw_non_edges(
             break
         # Sorted, so that the checks here and the products later read memory in order.
         firsts = np.sort(rng.integers(nodes, size=missing + missing // 16 + 16, dtype=np.int32))
-        low, high = (
-            (0, nodes) if batch is None else (np.searchsorted(batch, batch[firsts], side) for side in ("left", "right"))
-        )  # type: ignore[call-overload]
+        low, high = (0, nodes) if batch is None else (batch.searchsorted(batch[firsts] + step) for step in (0, 1))
         seconds, apart = rng.integers(low, high, len(firsts), np.int32), np.empty(len(firsts), bool)
         _unlinked(by_target.starts, by_target.others, by_source.starts, by_source.others, firsts, seconds, apart)
         kept = np.flatnonzero(apart)

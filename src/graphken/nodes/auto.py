@@ -2,29 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from graphken import progress
 from graphken.data import operators
-from graphken.data.encoded import ACTIVITY, EncodedGraph
+from graphken.data.encoded import ACTIVITY, LINKS, EncodedGraph
 from graphken.data.scaling import standardised
 from graphken.kernels.propagate import multiplier
 from graphken.method import Output, State, TrainingLabels
-from graphken.scores import open_set
+from graphken.scores import open_set, reach
 from graphken.scores.embedding import axes_of, centred, reduced, unit
 from graphken.settings import Amount, Count, Share
 
+WALKED_COLUMNS = 3000  # what the walks from the labels cost in all, counted in columns of a wide product
 LARGE = 50_000  # nodes; a larger graph smooths half as many columns
 
 
-class Embedded(NamedTuple):
+@dataclass(eq=False)
+class Embedded:
     views: open_set.Views
     node_count: int
+    neighbour_mean: reach.Step
     learned: State
+    latest_reach: tuple[State, np.ndarray] | None = None  # found for all nodes at once, and cut into blocks
 
 
 @dataclass(frozen=True)
@@ -48,15 +51,30 @@ class Auto:
             block_learned = learned["blocks"].setdefault(name, {})
             own = reduced(blocks[name], 12 if name == "degree" else learned["columns"], block_learned)
             views["own"][name] = unit(own[:, : 2 * self.width])
-            for view, points in self._smoothed(own, *graph, block_learned):
+            depths = self._deeper() if name == LINKS else self
+            for view, points in depths._smoothed(own, *graph, block_learned):
                 views[view][name] = self._compact(points, block_learned.setdefault(view, {}))
-        return Embedded(dict(views), len(data), learned)
+        return Embedded(dict(views), len(data), multiplier(graph[0], WALKED_COLUMNS), learned)
 
     def fit(self, prepared: Embedded, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
-        return open_set.fit(prepared.views, prepared.node_count, training_labels, rng, self.clusterings)
+        state = open_set.fit(prepared.views, "far", prepared.node_count, training_labels, rng, self.clusterings)
+        if state["doubt"] > 0.1:
+            rows = rng.permutation(training_labels.rows)
+            state |= {"rows": rows, "reach": reach.fit(prepared.neighbour_mean, prepared.node_count, rows)}
+        return state
 
     def apply(self, state: State, prepared: Embedded, rows: np.ndarray) -> Output:
-        return open_set.apply(state, prepared.views, rows)
+        output = open_set.apply(state, prepared.views, rows)
+        if "reach" not in state:
+            return output
+        if prepared.latest_reach is None or prepared.latest_reach[0] is not state:
+            remote = reach.score(state["reach"], prepared.neighbour_mean, prepared.node_count, state["rows"])
+            prepared.latest_reach = state, remote
+        return output._replace(score=output.score + state["doubt"] * prepared.latest_reach[1][rows])
+
+    def _deeper(self) -> "Auto":
+        """Links describe a node's surroundings only, so they must travel further to describe its class."""
+        return replace(self, near=self.far, far=1 - (1 - self.far) / 4, steps=self.steps * 5 // 2)
 
     def _smoothed(
         self, own: np.ndarray, mean: sparse.csr_array, symmetric: sparse.csr_array, learned: State

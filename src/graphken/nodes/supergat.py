@@ -77,6 +77,7 @@ class Network(nn.Module):
             )
             for depth, width in enumerate(widths, 1)
         )
+        layer: Any
         for layer in self.layers:  # The paper draws both halves as one Glorot vector; PyG draws each on its own.
             bound = (6 / (layer.heads + 2 * layer.out_channels)) ** 0.5
             for half in () if layer.att_l is None else (layer.att_l, layer.att_r):

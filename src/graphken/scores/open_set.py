@@ -19,7 +19,10 @@ FREE_CLUSTERS = (1, 2, 3, 4)  # per known class
 RARE, COMMON = 0.08, 0.2  # shares of the pool in clusters without labels
 
 
-def fit(views: Views, item_count: int, labels: TrainingLabels, rng: np.random.Generator, clusterings: int) -> State:
+def fit(
+    views: Views, plain: str, item_count: int, labels: TrainingLabels, rng: np.random.Generator, clusterings: int
+) -> State:
+    """`plain` names a view that is not stretched to bring out clusters, for when clusters say little."""
     rows, labels = _sample(item_count, labels, rng)
     weights = view_weights.fit(views, rows[labels.rows], labels.classes)
     points, joined = view_weights.points(weights, views, rows)
@@ -35,22 +38,26 @@ def fit(views: Views, item_count: int, labels: TrainingLabels, rng: np.random.Ge
     calibrated = probabilities.fit(held_out, labels.classes)
     closest = probabilities.apply(calibrated, outputs).argmax(1)
     closest[labels.rows] = labels.classes
+    best = max(weights["explained"], key=weights["explained"].get)
+    plain = plain if weights["explained"][plain] >= weights["explained"][best] / 2 else best
+    plain_points = view_weights.view(weights, views, plain, rows)
     state: State = {
+        "plain": plain,
+        "doubt": float(max(0, 1 - evidence.std())),  # near 0 where clusters part known from unknown sharply
         "weights": weights,
         "mixtures": mixtures,
         "classifier": classifier,
         "probabilities": probabilities.adapted(calibrated, held_out, outputs[pool], known[pool]),
         "pool_means": unit(mixture.sums_by(closest, joined, labels.class_count, known)),
-        "label_means": unit(mixture.sums_by(labels.classes, joined[labels.rows], labels.class_count)),
+        "label_means": unit(mixture.sums_by(labels.classes, plain_points[labels.rows], labels.class_count)),
     }
 
     share = float(1 - np.exp(-evidence).mean())
-    for_rare = np.interp(share, [RARE, COMMON], [0.4, 0.005])
-    for_overlap = 0.3 * (1 - weights["explained"]) ** 2  # Where classes overlap, clusters follow them poorly.
-    spread = _distances(state, joined, outputs, from_clusters).std(1).clip(1e-6)
-    state["distance_weights"] = np.array([for_rare, for_rare, for_rare, for_overlap]) / spread
+    for_rare = np.interp(share, [RARE, COMMON], [0.2, 0.005])
+    spread = _distances(state, joined, plain_points, outputs, from_clusters).std(1).clip(1e-6)
+    state["distance_weights"] = np.array([for_rare, for_rare, for_rare, 0.2 * state["doubt"]]) / spread
     state["chosen"] = view_weights.described(weights) | {
-        "label_variance_explained": round(weights["explained"], 2),
+        "label_variance_explained": round(weights["explained"][best], 2),
         "share_in_unlabelled_clusters": round(share, 3),
         "evidence": "clusters" if share >= COMMON else "distance" if share <= RARE else "clusters and distance",
         "adapted_to_class_mix": state["probabilities"] is not calibrated,
@@ -62,7 +69,8 @@ def apply(state: State, views: Views, rows: np.ndarray) -> Output:
     points, joined = view_weights.points(state["weights"], views, rows)
     outputs = kernel_ridge.outputs(state["classifier"], joined)
     evidence, from_clusters = _cluster_scores(state["mixtures"], points)
-    score = evidence + state["distance_weights"] @ _distances(state, joined, outputs, from_clusters)
+    plain = view_weights.view(state["weights"], views, state["plain"], rows)
+    score = evidence + state["distance_weights"] @ _distances(state, joined, plain, outputs, from_clusters)
     return Output(probabilities.apply(state["probabilities"], outputs), score, joined)
 
 
@@ -87,7 +95,9 @@ def _cluster_scores(mixtures: Mapping[str, list[State]], points: Mapping[str, np
     return np.mean([mixture.scores(fit, points[name]) for name, fits in mixtures.items() for fit in fits], axis=0)
 
 
-def _distances(state: State, joined: np.ndarray, outputs: np.ndarray, from_clusters: np.ndarray) -> np.ndarray:
+def _distances(
+    state: State, joined: np.ndarray, plain: np.ndarray, outputs: np.ndarray, from_clusters: np.ndarray
+) -> np.ndarray:
     """From the known clusters, the pool's class means, the classifier's claim, and the labels' class means."""
-    pool, labelled = ((state[means] @ joined.T).max(0) for means in ("pool_means", "label_means"))
+    pool, labelled = (state["pool_means"] @ joined.T).max(0), (state["label_means"] @ plain.T).max(0)
     return np.array([from_clusters, -pool, -outputs.max(1), -labelled])

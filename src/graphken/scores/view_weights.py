@@ -24,16 +24,18 @@ def fit(views: Views, rows: np.ndarray, classes: np.ndarray) -> State:
         together = _join({block: blocks[block][rows] for block in weights}, weights)
         quality[name] = explained(together, classes) if len(weights) > 1 else max(alone.values())
     view_weights = _shares(quality, VIEW_POWER, SMALLEST_VIEW, len(rows))
-    return {"views": view_weights, "blocks": block_weights, "explained": max(quality.values())}
+    return {"views": view_weights, "blocks": block_weights, "explained": quality}
 
 
 def points(state: State, views: Views, rows: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The rows in each view that is used, and in all of them joined."""
-    each = {
-        name: _join({block: views[name][block][rows] for block in state["blocks"][name]}, state["blocks"][name])
-        for name in state["views"]
-    }
+    each = {name: view(state, views, name, rows) for name in state["views"]}
     return each, _join(each, state["views"])
+
+
+def view(state: State, views: Views, name: str, rows: np.ndarray) -> np.ndarray:
+    """The rows in one view, used or not."""
+    return _join({block: views[name][block][rows] for block in state["blocks"][name]}, state["blocks"][name])
 
 
 def described(state: State) -> State:
