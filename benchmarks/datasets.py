@@ -52,7 +52,7 @@ def symmetric(sources, targets, count):
 @lru_cache(maxsize=2)
 def load(name):
     """A dataset by name, or by the path of an `.npz` file or of a folder with `nodes.csv` and `edges.csv`."""
-    candidates = [Path(name)]
+    candidates = [] if name in PYG_SOURCES else [Path(name)]
     if folder := os.environ.get("GRAPHKEN_DATA"):
         node = Path(folder) / "node"
         candidates += [node / f"{name}.npz", node / "structure_only" / f"{name}.npz", node / "text" / name]

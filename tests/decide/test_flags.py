@@ -11,7 +11,7 @@ from graphken.errors import InputError
 
 def judge(scores, classes, labelled, promise=None, degrees=None):
     """A decision on fixed scores, with every item's closest class right."""
-    count = classes.max() + 1
+    count, degrees = classes.max() + 1, np.zeros(len(classes)) if degrees is None else degrees
     labels = Labels(list("abcdef"[:count]), np.where(labelled, classes, -1), np.zeros(len(classes), bool))
     scored = Scored(np.tile(scores, (FOLDS, 1)), scores, np.eye(count)[classes])
     folds = split(labels, np.random.default_rng(0))
@@ -66,6 +66,7 @@ def test_nodes_quieter_than_any_labelled_one_are_outside_the_promise():
     labelled = (degrees >= 1000) & (degrees % 5 == 0)
     decision = judge(rng.standard_normal(2000), degrees % 2, labelled, degrees=degrees)
     assert (decision.in_promise == (degrees >= 1000)).all()
+    assert not decision.unknown[:1000].any()
     assert any("1,000 nodes have fewer edges" in note for note in decision.notes)
 
 

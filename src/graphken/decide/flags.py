@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from graphken.decide.folds import FOLDS, Folds, Scored
-from graphken.decide.p_values import Calibration, held_out_p_values, p_values
+from graphken.decide import cautions
+from graphken.decide.degrees import unrepresented
+from graphken.decide.folds import Folds, Scored
+from graphken.decide.p_values import ROUNDING, Calibration, held_out_p_values, p_values
 from graphken.decide.weights import calibration_weights
-from graphken.errors import InputError, listing
+from graphken.errors import InputError
 
 DEFAULT_FALSE_FLAGS = 0.05
-ROUNDING = 1e-12  # so that 1/20, summed from weights, still passes a rate of 0.05
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def realised_range(rate: float, count: float) -> list[float]:
 
 
 def decide(
-    scored: Scored, folds: Folds, pool: np.ndarray, promise: Promise, names: list[Any], degrees: np.ndarray | None
+    scored: Scored, folds: Folds, pool: np.ndarray, promise: Promise, names: list[Any], degrees: np.ndarray
 ) -> Decision:
     """Judge the rows in `pool`. Labelled items get a p-value too, and are never flagged."""
     count, closest = len(scored.score), scored.probabilities.argmax(1)
@@ -72,12 +73,12 @@ def decide(
         "enough_labels": False,
     }
     if not len(calibration.rows):
-        note = (
-            f"Too few labels to flag anything: a class needs {FOLDS} to calibrate, and a rate of {promise.rate:g} "
-            f"needs {_labels_for(promise.rate)} in all. This does not mean that nothing is unknown."
-        )
-        return Decision(np.ones(count), unknown, np.zeros(count, bool), facts, [note])
+        return Decision(np.ones(count), unknown, np.zeros(count, bool), facts, [cautions.no_calibration(promise.rate)])
 
+    quieter, busier = unrepresented(degrees, calibration.rows, pool)
+    in_promise = np.isin(closest, calibration.classes) & ~quieter & ~busier
+    facts["outside_promise"] = int((~in_promise[pool]).sum())
+    beyond, pool = (int(quieter[pool].sum()), int(busier[pool].sum())), pool[~quieter[pool]]
     weights = calibration_weights(calibration, scored, pool, degrees)
     p = p_values(calibration, weights.calibration, scored.by_fold, weights.items)
     p[folds.rows] = held_out_p_values(
@@ -86,10 +87,13 @@ def decide(
     # No weighting can make n items give more than 1 / (n + 1) of evidence.
     floor = 1 / (len(calibration.rows) + 1)
     p = np.maximum(p, floor)
-    in_promise, notes = _coverage(calibration, closest, pool, names, degrees, weights.degree_power)
-    facts |= {"degree_power": weights.degree_power, "outside_promise": int((~in_promise[pool]).sum())}
+    p[quieter] = 1  # With few edges a known node looks unfamiliar too, and no labelled one shows by how much.
+    notes, facts["degree_power"] = (
+        cautions.coverage(calibration, names, weights.degree_power, *beyond),
+        weights.degree_power,
+    )
     if not len(pool):
-        return Decision(p, unknown, in_promise, facts, ["Every item is labelled, so there is nothing to flag."])
+        return Decision(p, unknown, in_promise, facts, notes or ["Every item is labelled: nothing to flag."])
 
     known, effective = known_share(p[pool]), 1 / np.sum(weights.calibration**2)
     threshold = promise.rate if promise.kind == "false_flags" else benjamini_hochberg(p[pool], promise.rate / known)
@@ -97,10 +101,12 @@ def decide(
     margin = 1.645 * known * math.sqrt(1 / effective + 1 / (known * len(pool)))
     smallest = np.maximum(weights.items[pool] / (1 + weights.items[pool]), floor)
     if promise.kind == "false_flags":
-        shortfall = _too_few_for_rate(smallest, closest[pool], calibration, promise.rate, names)
+        shortfall = cautions.too_few_for_rate(smallest, closest[pool], calibration, promise.rate, names)
         facts["false_flags_range"] = realised_range(promise.rate, effective)
     else:
-        shortfall = [] if unknown.any() else _too_few_for_fdr(p[pool], smallest, len(calibration.rows), promise.rate)
+        shortfall = (
+            [] if unknown.any() else cautions.too_few_for_fdr(p[pool], smallest, len(calibration.rows), promise.rate)
+        )
     facts |= {
         "flagged": int(unknown.sum()),
         "p_value_threshold": threshold,
@@ -110,71 +116,3 @@ def decide(
         "enough_labels": not shortfall,
     }
     return Decision(p, unknown, in_promise, facts, shortfall + notes)
-
-
-def _labels_for(rate: float) -> int:
-    return math.ceil(1 / rate - 1 - 1e-9)
-
-
-def _coverage(
-    calibration: Calibration,
-    closest: np.ndarray,
-    pool: np.ndarray,
-    names: list[Any],
-    degrees: np.ndarray | None,
-    degree_power: float,
-) -> tuple[np.ndarray, list[str]]:
-    """Which items have calibration items like them."""
-    in_promise, notes = np.isin(closest, calibration.classes), []
-    if lacking := [name for place, name in enumerate(names) if place not in calibration.classes]:
-        notes.append(
-            f"Fewer than {FOLDS} labels can calibrate in {listing(lacking)}, so these only train. "
-            "Items closest to them are outside the promise (in_promise is false)."
-        )
-    if degrees is not None and degree_power:
-        labelled = degrees[calibration.rows]
-        beyond = degrees < labelled.min() if degree_power > 0 else degrees > labelled.max()
-        in_promise &= ~beyond
-        many, few = ("many", "fewer") if degree_power > 0 else ("few", "more")
-        notes.append(f"The labels favour nodes with {many} edges, so they were reweighted to match the rest.")
-        if beyond[pool].any():
-            notes[-1] += (
-                f" {beyond[pool].sum():,} nodes have {few} edges than any labelled one and are outside the promise "
-                "(in_promise is false). Label a few of them."
-            )
-    return in_promise, notes
-
-
-def _too_few_for_rate(
-    smallest: np.ndarray, closest: np.ndarray, calibration: Calibration, rate: float, names: list[Any]
-) -> list[str]:
-    blocked, have = smallest > rate + ROUNDING, len(calibration.rows)
-    if not blocked.any():
-        return []
-    if have < _labels_for(rate):
-        return [
-            f"Too few labels to flag anything at a rate of {rate:g}: {have} calibrate, and it takes at least "
-            f"{_labels_for(rate)}. This does not mean that nothing is unknown."
-        ]
-    mends = []
-    for name in np.unique(closest[blocked]):
-        worst, count = np.quantile(smallest[blocked & (closest == name)], 0.9), np.sum(calibration.classes == name)
-        needed = math.ceil(count * worst / (1 - worst) * (1 - rate) / rate - 1e-9)
-        mends.append(f"{max(needed - count, FOLDS - count, 1)} more of {names[name]!r}")
-    return [
-        f"Too few labels to flag {blocked.sum():,} of the items at a rate of {rate:g}, whatever their score. "
-        f"Label about {', '.join(mends[:8])}{' and so on' * (len(mends) > 8)}."
-    ]
-
-
-def _too_few_for_fdr(p: np.ndarray, smallest: np.ndarray, have: int, rate: float) -> list[str]:
-    """With no flags made: items that outscore every label could be flagged if there were more labels."""
-    extreme = int(np.sum(p <= smallest + ROUNDING))
-    if not extreme:
-        return []
-    needed = max(math.ceil(len(p) / (rate * extreme)) - 1, 2 * have)
-    return [
-        f"Too few labels to flag at an FDR of {rate:g}: {extreme:,} items score above all {have:,} calibration items, "
-        f"and flagging them takes about {needed:,} labels. This does not mean that nothing is unknown. "
-        "--false-flags needs far fewer."
-    ]

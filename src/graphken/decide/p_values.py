@@ -6,6 +6,8 @@ import numpy as np
 
 from graphken.decide.folds import Folds, Scored
 
+ROUNDING = 1e-12  # so that 1/20, summed from weights, still passes a rate of 0.05
+
 
 class Calibration(NamedTuple):
     """The calibration items, each scored by the fit that did not see it."""

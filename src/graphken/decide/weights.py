@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphken.decide.degrees import degree_power
 from graphken.decide.folds import Scored
 from graphken.decide.p_values import Calibration, p_values
 
 TYPICAL = 0.5  # An item whose p-value within its class is above this is taken as known.
-EVIDENCE = 2.0  # standard errors by which the labels' degrees must differ before they are reweighted
 
 
 class Weights(NamedTuple):
@@ -17,15 +17,12 @@ class Weights(NamedTuple):
     degree_power: float  # labels were drawn as if in proportion to (1 + degree) to this power
 
 
-def calibration_weights(
-    calibration: Calibration, scored: Scored, pool: np.ndarray, degrees: np.ndarray | None
-) -> Weights:
+def calibration_weights(calibration: Calibration, scored: Scored, pool: np.ndarray, degrees: np.ndarray) -> Weights:
     closest, class_count = scored.probabilities.argmax(1), scored.probabilities.shape[1]
-    size = np.zeros(len(closest)) if degrees is None else np.log1p(degrees)
     flat = np.ones(len(calibration.rows))
     typical = _typical(calibration, flat, scored.by_fold, pool, closest)
-    power = _degree_power(calibration, size, typical, closest)
-    tilt = np.exp(-power * (size - size.mean()))
+    power = _degree_power(calibration, degrees, pool, typical, closest)
+    tilt = (1.0 + degrees) ** -power
     if power:
         typical = _typical(calibration, tilt[calibration.rows], scored.by_fold, pool, closest)
     totals = np.bincount(calibration.classes, tilt[calibration.rows], class_count)
@@ -47,31 +44,16 @@ def _typical(
     return np.concatenate(found)
 
 
-def _degree_power(calibration: Calibration, size: np.ndarray, typical: np.ndarray, closest: np.ndarray) -> float:
-    """The power of the degree that turns the pool's known items into the labelled ones, class by class.
+def _degree_power(
+    calibration: Calibration, degrees: np.ndarray, pool: np.ndarray, typical: np.ndarray, closest: np.ndarray
+) -> float:
+    """Scores depend on degree, so the typical half of the pool is set against the typical half of the labels.
 
-    Scores depend on degree, so the typical half of the pool is set against the typical half of the labels.
+    That is blind where quiet nodes never look typical, so the whole pool is compared too. Unknown items may
+    mislead it, and it counts only in the cautious direction, toward more weight on quiet nodes.
     """
-    groups = []
-    for name in np.unique(calibration.classes):
-        members = calibration.only(calibration.classes == name)
-        labelled = size[members.rows[members.scores <= np.median(members.scores)]]
-        groups.append((labelled, np.append(size[typical[closest[typical] == name]], labelled)))
-
-    def gap_and_variance(power: float) -> tuple[float, float]:
-        gap = variance = 0.0
-        for labelled, everyone in groups:
-            chance = np.exp(power * (everyone - everyone.mean()))
-            mean = np.average(everyone, weights=chance)
-            gap += (labelled - mean).sum()
-            variance += len(labelled) * np.average((everyone - mean) ** 2, weights=chance)
-        return gap, variance
-
-    gap, variance = gap_and_variance(0.0)
-    if abs(gap) <= EVIDENCE * np.sqrt(variance) + 1e-9:
-        return 0.0
-    power = 0.0
-    for _ in range(12):  # Newton's method on the likelihood, with short steps.
-        power = float(np.clip(power + np.clip(gap / (variance + 1e-9), -0.5, 0.5), -3, 3))
-        gap, variance = gap_and_variance(power)
-    return power
+    medians = {name: np.median(calibration.scores[calibration.classes == name]) for name in set(calibration.classes)}
+    low = calibration.scores <= [medians[name] for name in calibration.classes]
+    among_typical = degree_power(degrees, calibration.rows[low], typical, closest)
+    among_all = degree_power(degrees, calibration.rows, pool, closest)
+    return max(among_typical, among_all) if among_all > 0 else among_typical

@@ -42,7 +42,7 @@ class Auto:
     def prepare(self, data: EncodedGraph, learned: State | None = None) -> Embedded:
         learned = learned or {"columns": self.width * (4 if len(data) <= LARGE else 2), "degree": {}, "blocks": {}}
         adjacency, blocks = data.undirected, dict(data.blocks)
-        if ACTIVITY not in blocks:
+        if LINKS in blocks and ACTIVITY not in blocks:  # Beside rich features, degree only blurs the clusters.
             blocks["degree"] = standardised(np.log1p(np.diff(adjacency.indptr))[:, None], learned["degree"])
         looped = operators.with_loops(adjacency)
         graph = operators.row_normalised(looped), operators.symmetrically_normalised(looped)

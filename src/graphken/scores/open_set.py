@@ -53,13 +53,16 @@ def fit(
     }
 
     share = float(1 - np.exp(-evidence).mean())
-    for_rare = np.interp(share, [RARE, COMMON], [0.2, 0.005])
+    # Finding no such clusters shows that unknowns are rare only if classes do form clusters, and the pool lies
+    # as near to the labels as they lie to each other.
+    seen = max(share, (share + _share_far_from_labels(plain_points, labels)) * 0.75)
+    for_rare = float(np.interp(seen, [RARE, COMMON], [0.3, 0.005]) * min(1, weights["explained"][best] / 0.5) ** 2)
     spread = _distances(state, joined, plain_points, outputs, from_clusters).std(1).clip(1e-6)
     state["distance_weights"] = np.array([for_rare, for_rare, for_rare, 0.2 * state["doubt"]]) / spread
     state["chosen"] = view_weights.described(weights) | {
         "label_variance_explained": round(weights["explained"][best], 2),
         "share_in_unlabelled_clusters": round(share, 3),
-        "evidence": "clusters" if share >= COMMON else "distance" if share <= RARE else "clusters and distance",
+        "evidence": "distance" if for_rare > 0.2 else "clusters" if state["doubt"] < 0.5 else "clusters and distance",
         "adapted_to_class_mix": state["probabilities"] is not calibrated,
     }
     return state
@@ -89,6 +92,20 @@ def _mixtures(points: np.ndarray, labels: TrainingLabels, count: int, rng: np.ra
     multiples = np.resize(rng.permutation(FREE_CLUSTERS), max(count, 1))
     sizes = np.minimum(multiples * min(labels.class_count, 32), len(points) // 10)
     return [mixture.fit(points, labels, int(free), rng) for free in sizes]
+
+
+def _share_far_from_labels(points: np.ndarray, labels: TrainingLabels) -> float:
+    """A rough estimate of the unknown share, from how labels rank in the pool by nearness to their class mean."""
+    own, count = points[labels.rows], len(labels.rows)
+    sums = mixture.sums_by(labels.classes, own, labels.class_count)
+    similarity, ranks = unit(sums) @ points.T, []
+    similarity[labels.classes, labels.rows] = np.einsum("ij,ij->i", own, unit(sums[labels.classes] - own))
+    closest, nearness = similarity.argmax(0), similarity.max(0)
+    for name in np.unique(closest[count:]):
+        around = np.sort(nearness[count:][closest[count:] == name])
+        ranks.extend(np.searchsorted(around, nearness[:count][closest[:count] == name]) / len(around))
+    # An unknown item ranks below a label about 85 times in 100, and a known one 50.
+    return float((np.mean(ranks) - 0.5) / 0.35) if ranks else 0.0
 
 
 def _cluster_scores(mixtures: Mapping[str, list[State]], points: Mapping[str, np.ndarray]) -> np.ndarray:
