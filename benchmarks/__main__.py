@@ -25,6 +25,7 @@ def parse():
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
     parser.add_argument("--datasets", nargs="+", help="names, or paths of your own .npz files or folders of tables")
     parser.add_argument("--methods", nargs="+", help="names, or module:attribute of your own graphken.Method")
+    parser.add_argument("--scenarios", nargs="+", choices=["paper", "rare", "half"], help="for open_world")
     parser.add_argument("--draws", type=int, help="draws or seeds per dataset")
     parser.add_argument("--full", action="store_true", help="the whole protocol, with graphs that must be downloaded")
     parser.add_argument("--redo", action="store_true", help="run the chosen jobs again and replace their results")

@@ -53,9 +53,9 @@ def measure(scenario, dataset, method, seed):
 
 def jobs(options):
     for seed in range(options.draws or 5):
-        for scenario, names in SCENARIOS.items():
+        for scenario in options.scenarios or SCENARIOS:
             extra = list(draws.PAPER_CLASSES)[4:] if options.full else []
-            for name in options.datasets or names + extra:
+            for name in options.datasets or SCENARIOS[scenario] + extra:
                 if scenario != "paper" or name in draws.PAPER_CLASSES:
                     for method in options.methods or ["auto", *PEERS]:
                         key = {"scenario": scenario, "dataset": name, "method": method, "seed": seed}
@@ -64,6 +64,8 @@ def jobs(options):
 
 def _best_variants(frame):
     """One row per detector. Of a peer's variants, named in brackets, the one with the best mean test AUROC stays."""
+    graphs = frame.groupby("detector")["dataset"].nunique()
+    frame = frame[frame["detector"].map(graphs) == graphs.max()]  # Means over different graphs cannot be compared.
     means = frame.groupby("detector")["auroc"].mean()
     kept = frame[frame["detector"].isin(means.groupby(lambda name: name.split(" (")[0]).idxmax())]
     return kept.assign(detector=kept["detector"].str.split(" (", regex=False).str[0])

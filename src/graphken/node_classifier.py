@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from graphken import model_file, progress, threads
+from graphken.data.account import account
 from graphken.data.cells import positions
 from graphken.data.encoded import EncodedGraph
 from graphken.data.encoding import encode
@@ -154,7 +155,7 @@ class NodeClassifier:
             "chosen": [fit["chosen"] for fit in fits if "chosen" in fit],
             "edge_scores": bool(self.score_edges),
             "seed": int(self.seed),
-            **_reading(graph, encoded, self.state_["encoding"]),
+            **account(graph, encoded, self.state_["encoding"]),
             "notes": [*graph.notes, *graph.labels.notes, *decision.notes],
         }
         table = table_of(graph.nodes.ids, given, classes, scored, decision)
@@ -209,24 +210,3 @@ def _check_classes(graph: Graph) -> None:
         raise InputError(
             f"There are {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Is --label the right column?"
         )
-
-
-def _reading(graph: Graph, encoded: EncodedGraph, encoding: State) -> dict[str, Any]:
-    """How the input was read."""
-    columns = {
-        table: graph.roles.get(table, {})
-        | {name: encoding[table].get(name, "not used: new since fitting") for name in frame}
-        for table, frame in (("nodes", graph.nodes.columns), ("edges", graph.edges.columns))
-    }
-    edges = {
-        "rows": len(graph.edges.sources),
-        "distinct": encoded.adjacency.nnz // (1 if encoded.directed else 2),
-        "self_loops": int(np.sum(graph.edges.sources == graph.edges.targets)),
-        "directed": encoded.directed,
-        "isolated_nodes": int(np.sum(np.diff(encoded.undirected.indptr) == 0)),
-    }
-    return {
-        "columns": columns,
-        "features": {name: block.shape[1] for name, block in encoded.blocks.items()},
-        "edges": edges,
-    }

@@ -39,6 +39,18 @@ def test_each_column_is_read_by_its_kind():
     assert np.abs(encoded.blocks["columns"]).max() < 3
 
 
+def test_columns_that_show_who_is_labelled_are_left_out():
+    labelled = np.arange(COUNT) % 4 == 0
+    nodes = mixed().assign(
+        label=np.where(labelled, np.arange(COUNT) % 3, None),
+        split=np.where(labelled, "train", "test"),
+        checked=labelled,
+        reviewed=mixed()["joined"].where(labelled),
+    )
+    kinds = encode(gk.read_graph(nodes, EDGES))[1]["nodes"]
+    assert [name for name, kind in kinds.items() if "who is labelled" in kind] == ["split", "checked", "reviewed"]
+
+
 def test_the_unit_of_a_column_does_not_matter():
     first, second = (encode(gk.read_graph(mixed().eval(f"amount = amount * {unit}"), EDGES))[0] for unit in (1, 1e6))
     np.testing.assert_allclose(first.blocks["columns"], second.blocks["columns"], atol=1e-5)

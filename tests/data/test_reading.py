@@ -31,8 +31,9 @@ def test_a_negative_weight_is_refused():
 
 
 @pytest.mark.parametrize("header", ["", "from,to\n"])
-def test_two_columns_need_no_names_and_lose_no_row(header, tmp_path):
-    (tmp_path / "edges.csv").write_text(header + "a,b\nb,c\n")
+@pytest.mark.parametrize("separator", ", \t")
+def test_two_columns_need_no_names_and_lose_no_row(header, separator, tmp_path):
+    (tmp_path / "edges.csv").write_text((header + "a,b\nb,c\n").replace(",", separator))
     edges = gk.read_graph(NODES, tmp_path / "edges.csv").edges
     assert (edges.sources.tolist(), edges.targets.tolist()) == ([0, 1], [1, 2])
 

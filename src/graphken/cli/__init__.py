@@ -1,5 +1,6 @@
 """The command line: one thin command per job."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -29,6 +30,8 @@ def _graphken(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console that cannot show a column's name must not stop the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="graphken")
     except InputError as error:

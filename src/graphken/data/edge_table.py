@@ -34,8 +34,10 @@ def read_edges(
 ) -> ReadEdges:
     if missing_nodes not in (None, "add", "drop"):
         raise InputError(f"--missing-nodes must be add or drop, not {missing_nodes!r}.")
+    notes: list[str] = []
     if table.frame.shape[1] == 2 and not (source or target or table.find("source") or table.find("target")):
-        table = _with_header(table, keys)
+        table, rows = _with_header(table, keys), len(table.frame)
+        notes += [f"{table.name} has no header: its first row was read as an edge."] * (len(table.frame) > rows)
         source, target = table.frame.columns
     source, target = table.require(source or "source", "--source"), table.require(target or "target", "--target")
     if source == target:
@@ -45,7 +47,7 @@ def read_edges(
     }
     names = pa.concat_arrays([_ends(table, source), _ends(table, target)])
     ends = positions(names, keys)
-    kept, added, notes = np.minimum(*ends.reshape(2, -1)) >= 0, [], []
+    kept, added = np.minimum(*ends.reshape(2, -1)) >= 0, []
     if not kept.all():
         strangers = pc.unique(names.filter(ends < 0))
         if missing_nodes == "add":

@@ -89,10 +89,12 @@ def _column_names(header: list[str], table_name: str) -> list[str]:
 
 
 def _text_of(path: Path, encoding: str | None) -> str:
+    content = bytearray()
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        content = file.read(MAX_TEXT_BYTES + 1)
-    if len(content) > MAX_TEXT_BYTES:
-        raise InputError(f"{path} holds more than 2 GiB of text, which is the limit. Save it as Parquet.")
+        while chunk := file.read(2**24):
+            content += chunk
+            if len(content) > MAX_TEXT_BYTES:
+                raise InputError(f"{path} holds more than 2 GiB of text, which is the limit. Save it as Parquet.")
     try:
         if encoding:
             return codecs.decode(content, encoding).removeprefix("\ufeff")
@@ -108,7 +110,9 @@ def _text_of(path: Path, encoding: str | None) -> str:
 
 def _separator(text: str) -> str:
     unquoted = re.sub(r'"[^"]*("|$)', "x", text[: 2**20])  # A sample cut inside quotes would mislead the sniffer.
-    lines = islice(filter(str.strip, io.StringIO(unquoted, newline=None)), SAMPLE_LINES)
+    lines = list(islice(filter(str.strip, io.StringIO(unquoted, newline=None)), SAMPLE_LINES))
+    if all(re.fullmatch(r"[^\s,;|]+( [^\s,;|]+)+\s*", line) for line in lines):
+        return " "  # Edge lists often use spaces, which the sniffer does not try.
     with tempfile.TemporaryDirectory() as folder:
         sample = Path(folder) / "sample.csv"
         sample.write_text("".join(lines), encoding="utf-8")

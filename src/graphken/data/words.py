@@ -13,9 +13,13 @@ from graphken.data.cells import as_text, positions
 MAX_VOCABULARY = 50_000
 
 
+def _folded(column: pd.Series) -> pa.Array:
+    return pc.utf8_lower(pc.replace_substring(as_text(column), "\N{NO-BREAK SPACE}", " "))
+
+
 def words_of(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Each word's row, and the words. A Chinese character counts as a word, since no spaces divide them."""
-    spaced = pc.replace_substring_regex(pc.utf8_lower(as_text(column)), r"(\p{Han})", r" \1 ")
+    spaced = pc.replace_substring_regex(_folded(column), r"(\p{Han})", r" \1 ")
     lists = pc.split_pattern_regex(spaced, r"[^\p{L}\p{M}\p{N}]+")
     words = pc.list_flatten(lists)
     filled = pc.not_equal(words, "")
@@ -24,7 +28,7 @@ def words_of(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
 
 def counts_of(column: pd.Series, learned: dict[str, Any], *, split: bool) -> sparse.csr_array:
     """A column per word (or whole value) that occurs more than once."""
-    rows, words = words_of(column) if split else (np.arange(len(column)), pc.utf8_lower(as_text(column)))
+    rows, words = words_of(column) if split else (np.arange(len(column)), _folded(column))
     if "vocabulary" not in learned:
         tally = pa.Table.from_struct_array(pc.value_counts(words.drop_null())).filter(pc.field("counts") > 1)
         commonest = tally.sort_by([("counts", "descending"), ("values", "ascending")])

@@ -88,10 +88,8 @@ def decide(
     floor = 1 / (len(calibration.rows) + 1)
     p = np.maximum(p, floor)
     p[quieter] = 1  # With few edges a known node looks unfamiliar too, and no labelled one shows by how much.
-    notes, facts["degree_power"] = (
-        cautions.coverage(calibration, names, weights.degree_power, *beyond),
-        weights.degree_power,
-    )
+    facts["degree_power"] = weights.degree_power
+    notes = cautions.coverage(calibration, names, weights.degree_power, *beyond)
     if not len(pool):
         return Decision(p, unknown, in_promise, facts, notes or ["Every item is labelled: nothing to flag."])
 

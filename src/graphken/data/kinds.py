@@ -1,0 +1,77 @@
+"""What kind of feature each column is, or why it is not used."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from graphken.data.graph import Graph
+from graphken.data.words import words_of
+
+WIDE = 32  # From this many columns on, mostly-zero counts are a bag of words rather than measurements.
+FEW_LEVELS = 16
+
+
+def plan(graph: Graph) -> dict[str, Any]:
+    nodes, matrix = graph.nodes, graph.nodes.matrix
+    kinds = {name: _kind(column, name in nodes.text_columns) for name, column in nodes.columns.items()}
+    if sum(kind == "count" for kind in kinds.values()) < WIDE:
+        kinds = {name: "number" if kind == "count" else kind for name, kind in kinds.items()}
+    for name, kind in kinds.items():
+        if kind != "count" and not kind.startswith("not used") and _marks(nodes.columns[name], graph.labels.codes >= 0):
+            kinds[name] = "not used: it shows who is labelled"
+    edge_kinds = {name: _kind(column, False) for name, column in graph.edges.columns.items()}
+    return {
+        "nodes": kinds,
+        "edges": {name: "amount" if kind in ("number", "count") else kind for name, kind in edge_kinds.items()},
+        "matrix": None if matrix is None else {"width": matrix.shape[1], "counts": _holds_counts(matrix)},
+        "directed": graph.edges.directed,
+        "weighted": graph.edges.weights is not None,
+        "learned": {},
+    }
+
+
+def _holds_counts(matrix: Any) -> bool:
+    filled = matrix.count_nonzero() if sparse.issparse(matrix) else np.count_nonzero(matrix)
+    share = filled / np.prod(matrix.shape, dtype=float)
+    return bool(matrix.shape[1] >= WIDE and share < (0.5 if matrix.min() >= 0 else 0.1))
+
+
+def _kind(column: pd.Series, declared_text: bool) -> str:
+    if column.dtype.kind == "f":
+        return _number_kind(column.to_numpy())
+    values = column.dropna()
+    if values.empty:
+        return "not used: empty"
+    if values.nunique() == 1 and len(values) == len(column):
+        return "not used: the same in every row"
+    if declared_text or column.dtype.kind == "M":
+        return "text" if declared_text else "date"
+    sample = values.iloc[:: max(1, len(values) // 2000)]
+    distinct, words = values.nunique(), len(words_of(sample)[1]) / len(sample)
+    if distinct > 0.9 * len(values) and (sample.str.count(r"[\s,;|]").mean() < 0.5 and words < 6):
+        return "not used: another id"
+    return "text" if words > 1.5 and distinct > (FEW_LEVELS * 4 if words >= 3 else len(values) / 2) else "category"
+
+
+def _number_kind(values: np.ndarray) -> str:
+    given = values[~np.isnan(values)]
+    if not len(given):
+        return "not used: empty"
+    low, high = given.min(), given.max()
+    if low == high and len(given) == len(values):
+        return "not used: the same in every row"
+    if high - low == len(given) - 1 > 20 and np.array_equal(np.sort(given), low + np.arange(len(given))):
+        return "not used: another id"
+    mostly_zero = np.count_nonzero(given) < len(given) / 2
+    return "count" if low == 0 and (mostly_zero or ((given == 0) | (given == 1)).all()) else "number"
+
+
+def _marks(column: pd.Series, labelled: np.ndarray) -> bool:
+    """Whether a column, such as a reviewer's name or a split, would make every unlabelled node look unfamiliar."""
+    if labelled.all() or labelled.sum() < 10:
+        return False
+    few_values = column[labelled].nunique() <= min(FEW_LEVELS, labelled.sum() / 4)
+    states = pd.factorize(column)[0] if few_values else column.isna().to_numpy()
+    return bool(np.isin(states[~labelled], states[labelled]).mean() < 0.05)

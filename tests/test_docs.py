@@ -1,0 +1,27 @@
+"""The examples in the docs run, on the demo's tables."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from graphken.cli import main
+from graphken.demo import digits
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/nodes.md", "docs/methods.md", "docs/layers.md"])
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, table in digits()._asdict().items():
+        table.to_csv(f"{name}.csv", index=False)
+    text = (ROOT / page).read_text()
+    for command in re.findall(r"^graphken (.*)", text, re.MULTILINE):
+        with pytest.raises(SystemExit) as stopped:
+            main(shlex.split(command, comments=True))
+        assert stopped.value.code == 0, command
+    code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    assert code
+    exec(code, {})
