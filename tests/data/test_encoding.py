@@ -22,6 +22,7 @@ def mixed():
         title=[" ".join(rng.choice([f"word{n}" for n in range(30)], 5)) for _ in range(COUNT)],
         email=[f"user{n}@example.org" for n in range(COUNT)],
         row=np.arange(COUNT) + 5,
+        account_id=np.arange(COUNT) ** 2,
         same=1,
         blank=None,
     )
@@ -31,7 +32,7 @@ def test_each_column_is_read_by_its_kind():
     encoded, encoding = encode(gk.read_graph(mixed(), EDGES))
     assert encoding["nodes"] == {
         **{"amount": "number", "colour": "category", "town": "category", "joined": "date", "title": "text"},
-        **{"email": "not used: another id", "row": "not used: another id"},
+        **{"email": "not used: another id", "row": "not used: another id", "account_id": "not used: another id"},
         **{"same": "not used: the same in every row", "blank": "not used: empty"},
     }
     assert encoded.blocks["text title"].shape == (COUNT, 30)

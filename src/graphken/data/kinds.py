@@ -1,5 +1,6 @@
 """What kind of feature each column is, or why it is not used."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,8 @@ def _holds_counts(matrix: Any) -> bool:
 
 def _kind(column: pd.Series, declared_text: bool) -> str:
     if column.dtype.kind == "f":
-        return _number_kind(column.to_numpy())
+        named_id = re.search(r"(?i:(^|[^a-z])id)$|[a-z]I[dD]$", str(column.name))
+        return "not used: another id" if named_id and column.is_unique else _number_kind(column.to_numpy())
     values = column.dropna()
     if values.empty:
         return "not used: empty"
