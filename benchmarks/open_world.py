@@ -62,10 +62,14 @@ def jobs(options):
                         yield Job(key, partial(measure, **key))
 
 
+def _complete(frame):
+    """The detectors that ran on every graph, since means over different graphs cannot be compared."""
+    graphs = frame.groupby("detector")["dataset"].nunique()
+    return frame[frame["detector"].map(graphs) == graphs.max()]
+
+
 def _best_variants(frame):
     """One row per detector. Of a peer's variants, named in brackets, the one with the best mean test AUROC stays."""
-    graphs = frame.groupby("detector")["dataset"].nunique()
-    frame = frame[frame["detector"].map(graphs) == graphs.max()]  # Means over different graphs cannot be compared.
     means = frame.groupby("detector")["auroc"].mean()
     kept = frame[frame["detector"].isin(means.groupby(lambda name: name.split(" (")[0]).idxmax())]
     return kept.assign(detector=kept["detector"].str.split(" (", regex=False).str[0])
@@ -110,11 +114,11 @@ def _mean_errors(frame):
 def tables(frame):
     made = {}
     for scenario, rows in frame.groupby("scenario"):
-        rows = _best_variants(rows)
+        rows = _complete(rows)
         if scenario == "half":
-            made |= {"half": _against_best_peer(rows), "half-errors": _mean_errors(rows)}
+            made |= {"half": _against_best_peer(rows), "half-errors": _mean_errors(_best_variants(rows))}
         else:
-            made[scenario] = _leaders(rows, also=["oodgat + att", "class means"])
+            made[scenario] = _leaders(_best_variants(rows), also=["oodgat + att", "class means"])
     if "joint_f1" in frame:
         own = frame[~frame["method"].isin(PEERS) & (frame["scenario"] == "paper")]
         made["paper-flags"] = own.groupby(["method", "dataset"])[list(TITLES)].mean().rename(columns=TITLES) * 100

@@ -72,4 +72,9 @@ def tables(frame):
             )
             row[f"Found at {nominal:g}"] = 100 * group[found].astype(float).mean()
         rows[key] = row
-    return {"promise": pd.DataFrame(rows).T.rename_axis(["method", "unknowns", "labels"])}
+    present = frame[(frame["unknowns"] == "present") & frame["dataset"].isin(draws.PAPER_GRAPHS)]
+    found = present.pivot_table("found", ["method", "labelling"], "dataset", sort=False).astype(float) * 100
+    return {
+        "promise": pd.DataFrame(rows).T.rename_axis(["method", "unknowns", "labels"]),
+        "found": found.assign(Mean=found.mean(axis=1)),
+    }
