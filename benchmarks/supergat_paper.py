@@ -42,6 +42,8 @@ SD = {
     "citeseer": published(0.005, 237, 4.8e-2, 0.091, 0.3),
     "pubmed": published(0.01, 495, 2.0e-4, 18.83, 0.7, edge_share=0.6),
 }
+# Ours: without an edge loss to keep them small, SD's dot products saturate on these features and it does not learn.
+SD |= {name: replace(MX[name], edge_loss=1.0) for name in ("amazon_photo", "amazon_computers")}
 OTHERS = published(0.01, 200, 5e-3, 1.0)
 SEEDS = {
     **{"cora": 10, "citeseer": 5, "pubmed": 3, "coauthor_cs": 3, "amazon_photo": 3, "amazon_computers": 2},
