@@ -133,10 +133,25 @@ def test_accelerate_leaves_what_it_cannot_keep_the_same():
 
 
 def test_lazy_layers_in_a_typed_model():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = gk.nn.GATConv((-1, -1), 7, 3, add_self_loops=False)
+
+        def forward(self, x, edge_index):
+            return self.layer(x, edge_index)
+
     data = HeteroData({"user": {"x": torch.randn(4, 3)}, "item": {"x": torch.randn(6, 5)}})
-    data["user", "buys", "item"].edge_index = torch.randint(4, (2, 12))
-    model = pyg.HeteroConv({("user", "buys", "item"): gk.nn.GATConv((-1, -1), 7, 3, add_self_loops=False)})
-    assert model(data.x_dict, data.edge_index_dict)["item"].shape == (6, 21)
+    data["user", "buys", "item"].edge_index = data["item", "sold", "user"].edge_index = torch.randint(4, (2, 12))
+    out = pyg.to_hetero(Model(), data.metadata())(data.x_dict, data.edge_index_dict)
+    assert (out["user"].shape, out["item"].shape) == ((4, 21), (6, 21))
+
+
+@pytest.mark.parametrize("name", [*NAMES, "OODGATConv"])
+def test_inside_a_compiled_model(name):
+    layer, x, pairs = getattr(gk.nn, name)(5, 7, 3).eval(), torch.randn(9, 5), torch.randint(9, (2, 30))
+    compiled = torch.compile(lambda x: layer(x, pairs).relu(), backend="eager")
+    torch.testing.assert_close(compiled(x), layer(x, pairs).relu())
 
 
 def test_explainer_masks_reach_an_accelerated_model():

@@ -46,7 +46,7 @@ def test_the_draw_has_exact_counts():
     layer(torch.randn(50, 2), ring)
     assert (layer.att_y.sum(), len(layer.att_y)) == (80, 120)
     layer.get_attention_loss().backward()
-    assert layer.att_l.grad is None
+    assert not layer.att_l.grad.any()
 
 
 def test_edges_are_drawn_evenly_without_replacement():

@@ -45,6 +45,7 @@ class OODGATConv(nn.Module):
         if self.bias is not None:
             nn.init.zeros_(self.bias)
 
+    @torch.compiler.disable
     def forward(
         self, x: Features, edge_index: Tensor | Edges, return_scores: bool = False
     ) -> Tensor | tuple[Tensor, Tensor]:
