@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphken.csv_text import as_csv
 from graphken.data.labels import UNKNOWN
 from graphken.decide.flags import Decision
 from graphken.decide.folds import Scored
@@ -17,8 +18,6 @@ from graphken.output import write_files
 
 MOST_CLASSES_IN_FILE = 20
 EDGE_FILE = "edge_scores.csv"
-# What a spreadsheet would run. A lone name or number after a sign, such as @ada or -1.5e-3, runs nothing.
-FORMULA = r"\s*(?:=|[-+@](?![\w.]*$|[\d.]+[eE][-+]\d+$))"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +32,8 @@ class Result:
         if len(self.summary["classes"]) > MOST_CLASSES_IN_FILE:
             table = table.loc[:, ~table.columns.str.startswith("prob_")]
         return {
-            "predictions.csv": _as_csv(table),
-            **({} if self.edges is None else {EDGE_FILE: _as_csv(self.edges)}),
+            "predictions.csv": as_csv(table),
+            **({} if self.edges is None else {EDGE_FILE: as_csv(self.edges)}),
             "summary.json": json.dumps(self.summary, indent=2, ensure_ascii=False, default=str).encode() + b"\n",
         }
 
@@ -76,20 +75,6 @@ def _holds_edge_scores(folder: Path) -> bool:
         return json.loads((folder / "summary.json").read_bytes())["edge_scores"] is True
     except (OSError, ValueError, KeyError, TypeError):
         return False
-
-
-def _as_csv(table: pd.DataFrame) -> bytes:
-    safe = pd.DataFrame({name: _for_spreadsheets(column) for name, column in table.items()})
-    return safe.to_csv(index=False, lineterminator="\n").encode()
-
-
-def _for_spreadsheets(column: pd.Series) -> pd.Series:
-    if column.name in ("unknown", "in_promise"):
-        return column.map({True: "true", False: "false"})
-    if column.dtype.kind in "biuf":
-        return column
-    text = column.astype(object).map(str, na_action="ignore").fillna("").astype(object)
-    return text.mask(text.str.match(FORMULA), "'" + text)
 
 
 def _sentences(summary: dict[str, Any]) -> list[str]:
