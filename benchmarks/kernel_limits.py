@@ -13,8 +13,9 @@ from benchmarks.layer_probe import HEADS, WIDTH, seconds
 from benchmarks.layer_speed import adjacency_of
 from benchmarks.results import Job
 from graphken.kernels import attention
+from graphken.kernels.buffers import empty_aligned
 from graphken.kernels.edge_scores import Operands, Options
-from graphken.kernels.launch import Shape, empty_aligned
+from graphken.kernels.launch import Shape
 from graphken.nn.edges import Edges
 
 # Per edge, forward and backward together: rows gathered, and operations on each value of a row.

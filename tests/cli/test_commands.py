@@ -101,7 +101,7 @@ def test_a_new_run_removes_our_stale_file_and_keeps_the_users(data):
 
 
 def test_ids_return_as_typed_and_formulas_stay_text(data):
-    append("nodes.csv", "007\n1e5\nNA\n-3.5e-2\n@ada\n=1+1\n@SUM(A1)\n\"a, \"\"b\"\"\"")
+    append("nodes.csv", '007\n1e5\nNA\n-3.5e-2\n@ada\n=1+1\n@SUM(A1)\n"a, ""b"""')
     assert run(*NODES) == 0
     ids = pd.read_csv("out/predictions.csv", dtype=str, keep_default_na=False)["id"].tolist()
     assert ids[600:] == ["007", "1e5", "NA", "-3.5e-2", "@ada", "'=1+1", "'@SUM(A1)", 'a, "b"']

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import prange
 
+from graphken.kernels.buffers import empty_aligned
 from graphken.kernels.edge_scores import Operands, Options, gradients_of, logit_of
 from graphken.kernels.lanes import any_positive, exp, head_sums, load, prefetch, spread, store, where_positive
 from graphken.kernels.launch import (
     BLOCKS,
     Shape,
     dropout_factors,
-    empty_aligned,
     entry,
     head_zeros,
     inlined,

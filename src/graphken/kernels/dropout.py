@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numba import prange
 
+from graphken.kernels.buffers import empty_aligned
 from graphken.kernels.lanes import load, store
-from graphken.kernels.launch import BLOCKS, Shape, dropout_factors, empty_aligned, inner, pair_key, row_zeros, threaded
+from graphken.kernels.launch import BLOCKS, Shape, dropout_factors, inner, pair_key, row_zeros, threaded
 
 TILE = 16
 

@@ -1,6 +1,5 @@
-"""What every kernel shares: compile options, compile-time shapes, work blocks and output buffers."""
+"""What every kernel shares: compile options, compile-time shapes and work blocks."""
 
-import math
 import sys
 import threading
 import zlib
@@ -133,11 +132,3 @@ def balanced_blocks(starts: np.ndarray) -> np.ndarray:
     """Row bounds of BLOCKS runs of CSR rows that hold about the same work."""
     work = starts + 4 * np.arange(len(starts))  # A row costs about as much as four edges.
     return np.searchsorted(work, np.arange(BLOCKS + 1) * work[-1] // BLOCKS)
-
-
-def empty_aligned(*shape: int) -> np.ndarray:
-    """An unfilled float32 array that starts on a cache line. NumPy asks for huge pages, which torch does not."""
-    size = math.prod(shape)
-    buffer = np.empty(size + 16, np.float32)
-    start = -buffer.ctypes.data % 64 // 4
-    return buffer[start : start + size].reshape(shape)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numba import prange
 
+from graphken.kernels.buffers import empty_aligned
 from graphken.kernels.lanes import load, prefetch, store
 from graphken.kernels.launch import (
     BLOCKS,
     Shape,
-    empty_aligned,
     entry,
     inner,
     lane_count,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from graphken.kernels.launch import empty_aligned
+from graphken.kernels.buffers import empty_aligned
 from graphken.nn.dropout import has_kernel
 from graphken.nn.sparse import Features
 
@@ -36,7 +36,7 @@ def _diagonal(vectors: tuple[Tensor, ...], heads: int, like: Tensor) -> Tensor:
 
 
 def _product(left: Tensor, right: Tensor) -> Tensor:
-    """Into a NumPy buffer: its huge pages halve the time, which otherwise goes on page faults."""
+    """Into one of our buffers, since torch's own cost as much in page faults as the product takes."""
     return torch.mm(left, right, out=torch.from_numpy(empty_aligned(len(left), right.shape[1])))
 
 
