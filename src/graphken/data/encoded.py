@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,6 @@ class EncodedGraph:
             return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         return np.hstack(blocks)
 
-    @property
+    @cached_property
     def undirected(self) -> sparse.csr_array:
         return self.adjacency.maximum(self.adjacency.T).tocsr() if self.directed else self.adjacency

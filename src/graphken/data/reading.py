@@ -95,13 +95,9 @@ def read_graph(
 
 
 def _listed(values: Any) -> list[Any]:
-    return (
-        []
-        if values is None
-        else [values]
-        if isinstance(values, str) or not isinstance(values, Iterable)
-        else list(values)
-    )
+    if values is None:
+        return []
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 def _roles(table: Table, id_column: str, label_column: str | None, ignore: list[str], replaced: bool) -> dict[str, str]:

@@ -94,7 +94,7 @@ class Auto:
 
     def _compact(self, points: np.ndarray, learned: State) -> np.ndarray:
         """Fewer columns, partly whitened, so that the largest communities do not hide the differences of the rest."""
-        points = centred(points, learned, "centre")
+        points = centred(points, learned)
         if "axes" not in learned:
             learned["mean"] = points.mean(0, dtype=float).astype(np.float32)
             covariance = points.T @ points / len(points) - np.outer(learned["mean"], learned["mean"])

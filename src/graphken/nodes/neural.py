@@ -1,22 +1,29 @@
 """What the methods that train a network on the whole graph share."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 import torch
 from scipy import sparse
-from torch import nn
+from torch import Tensor, nn
 
 from graphken.data import operators
 from graphken.data.encoded import EncodedGraph
-from graphken.method import State
+from graphken.method import Output, State
 from graphken.nn.edges import Edges
 from graphken.nn.sparse import Features, SparseMatrix
-from graphken.nn.training import load_weights
-from graphken.nodes.whole_graph import Prepared, WholeGraphMethod
+from graphken.nn.training import load_weights, seeded, train
 
 
-class NetworkInput(Prepared):
+@dataclass(eq=False)
+class NetworkInput:
     """The graph in the forms that networks take, each made once for all folds."""
+
+    graph: EncodedGraph
+    latest: tuple[tuple[object, State], Output] | None = field(default=None, init=False)
 
     @cached_property
     def features(self) -> Features:
@@ -36,12 +43,48 @@ class NetworkInput(Prepared):
         return SparseMatrix.of(operators.row_normalised(self.graph.adjacency))
 
 
-class NetworkMethod(WholeGraphMethod):
+class NetworkMethod:
+    """A network scores all nodes at once, so blocks of rows are cut from one pass."""
+
+    epochs: int
+    learning_rate: float
+    weight_decay: float
+
     def prepare(self, data: EncodedGraph) -> NetworkInput:
         return NetworkInput(data)
 
     def network(self, inputs: int, classes: int) -> nn.Module:
         raise NotImplementedError
+
+    def apply(self, state: State, prepared: NetworkInput, rows: np.ndarray) -> Output:
+        if prepared.latest is None or prepared.latest[0][0] is not self or prepared.latest[0][1] is not state:
+            prepared.latest = (self, state), self.apply_to_all(state, prepared)
+        return Output(*(column[rows] for column in prepared.latest[1]))
+
+    def apply_to_all(self, state: State, prepared: NetworkInput) -> Output:
+        raise NotImplementedError
+
+    def trained(
+        self,
+        inputs: tuple[Features, Any],
+        class_count: int,
+        rng: np.random.Generator,
+        loss: Callable[[Any, int], Tensor],
+        merit: Callable[[Any], float] | None,
+        **stopping: Any,
+    ) -> tuple[nn.Module, int]:
+        """A network trained on `loss(network, epoch)`, and the epochs behind it. `merit` judges its output."""
+        with seeded(rng):
+            network = self.network(inputs[0].shape[1], class_count)
+            return network, train(
+                network,
+                lambda epoch: loss(network, epoch),
+                epochs=self.epochs,
+                learning_rate=self.learning_rate,
+                weight_decay=self.weight_decay,
+                merit=None if merit is None else lambda: merit(network(*inputs)),
+                **stopping,
+            )
 
     def restored(self, state: State, prepared: NetworkInput) -> nn.Module:
         """The fitted network, frozen."""

@@ -14,7 +14,7 @@ from graphken.nn.dropout import dropout
 from graphken.nn.edges import Edges
 from graphken.nn.oodgat_conv import OODGATConv
 from graphken.nn.sparse import Features
-from graphken.nn.training import seeded, train, weights_of
+from graphken.nn.training import weights_of
 from graphken.nodes.neural import NetworkInput, NetworkMethod
 from graphken.settings import Amount, Count, Share
 
@@ -121,19 +121,16 @@ class OODGAT(NetworkMethod):
         merit: Callable[[Pass], float] = agreement,
     ) -> State:
         inputs = prepared.features, prepared.edges
-        with seeded(rng):
-            network = self.network(prepared.features.shape[1], training_labels.class_count)
-            epochs = train(
-                network,
-                lambda epoch: self.loss(network(*inputs), training_labels, epoch),
-                epochs=self.epochs,
-                learning_rate=self.learning_rate,
-                weight_decay=self.weight_decay,
-                merit=lambda: merit(network(*inputs)),
-                check_every=10,
-                patience=self.patience,
-                warm_up=min(WARM_UP, self.epochs - 1) if merit is agreement else 0,
-            )
+        network, epochs = self.trained(
+            inputs,
+            training_labels.class_count,
+            rng,
+            lambda network, epoch: self.loss(network(*inputs), training_labels, epoch),
+            merit,
+            check_every=10,
+            patience=self.patience,
+            warm_up=min(WARM_UP, self.epochs - 1) if merit is agreement else 0,
+        )
         return {"weights": weights_of(network), "classes": training_labels.class_count, "chosen": {"epochs": epochs}}
 
     def apply_to_all(self, state: State, prepared: NetworkInput) -> Output:

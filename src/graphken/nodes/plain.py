@@ -14,7 +14,7 @@ from graphken.errors import InputError
 from graphken.method import Output, State, TrainingLabels
 from graphken.nn.backbones import backbone
 from graphken.nn.sparse import Features
-from graphken.nn.training import seeded, train, weights_of
+from graphken.nn.training import weights_of
 from graphken.nodes.neural import NetworkInput, NetworkMethod
 from graphken.scores import logits as logit_scores
 from graphken.scores import mahalanobis
@@ -55,16 +55,11 @@ class Plain(NetworkMethod):
         merit: Callable[[tuple[Tensor, Tensor]], float] | None = None,
     ) -> State:
         inputs, (rows, classes, class_count) = (prepared.features, self.graph_form(prepared)), training_labels
-        with seeded(rng):
-            network = self.network(prepared.features.shape[1], class_count)
-            train(
-                network,
-                lambda _: functional.cross_entropy(network(*inputs)[0][rows], torch.from_numpy(classes)),
-                epochs=self.epochs,
-                learning_rate=self.learning_rate,
-                weight_decay=self.weight_decay,
-                merit=None if merit is None else lambda: merit(network(*inputs)),
-            )
+
+        def loss(network: nn.Module, _: int) -> Tensor:
+            return functional.cross_entropy(network(*inputs)[0][rows], torch.from_numpy(classes))
+
+        network, _ = self.trained(inputs, class_count, rng, loss, merit)
         hidden = network(*inputs)[1].detach().numpy()
         return {
             "weights": weights_of(network),

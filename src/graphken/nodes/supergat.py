@@ -17,7 +17,7 @@ from graphken.nn.dropout import dropout
 from graphken.nn.edges import Edges
 from graphken.nn.pairs import pair_products
 from graphken.nn.supergat_conv import SuperGATConv
-from graphken.nn.training import seeded, train, weights_of
+from graphken.nn.training import weights_of
 from graphken.nodes.neural import NetworkInput, NetworkMethod
 from graphken.scores import logits as logit_scores
 from graphken.scores.propagated import gnnsafe
@@ -128,16 +128,13 @@ class SuperGAT(NetworkMethod):
         adjacency = prepared.graph.undirected
         degree, homophily = adjacency.nnz / adjacency.shape[0], estimated_homophily(adjacency, training_labels)
         method = replace(self, form=recipe(degree, homophily)) if self.form == "recipe" else self
-        with seeded(rng):
-            network = method.network(prepared.features.shape[1], training_labels.class_count)
-            train(
-                network,
-                lambda _: method.loss(network, prepared, training_labels),
-                epochs=self.epochs,
-                learning_rate=self.learning_rate,
-                weight_decay=self.weight_decay,
-                merit=None if merit is None else lambda: merit(network(prepared.features, prepared.edges)),
-            )
+        network, _ = method.trained(
+            (prepared.features, prepared.edges),
+            training_labels.class_count,
+            rng,
+            lambda network, _: method.loss(network, prepared, training_labels),
+            merit,
+        )
         chosen = {"form": method.form, "average_degree": round(degree, 2), "estimated_homophily": round(homophily, 2)}
         return {"weights": weights_of(network), "classes": training_labels.class_count, "chosen": chosen}
 

@@ -22,11 +22,11 @@ def unit(points: np.ndarray) -> np.ndarray:
     return points / np.sqrt(np.einsum("ij,ij->i", points, points)).clip(1e-6)[:, None]
 
 
-def centred(points: np.ndarray, learned: State, name: str) -> np.ndarray:
+def centred(points: np.ndarray, learned: State) -> np.ndarray:
     """Rows of unit length about their mean."""
-    if name not in learned:
-        learned[name] = points.mean(0, dtype=float).astype(np.float32)
-    return unit(points - learned[name])
+    if "centre" not in learned:
+        learned["centre"] = points.mean(0, dtype=float).astype(np.float32)
+    return unit(points - learned["centre"])
 
 
 def axes_of(covariance: np.ndarray, count: int, whitening: float = 0.0) -> np.ndarray:
@@ -45,8 +45,8 @@ def reduced(block: Any, width: int, learned: State) -> np.ndarray:
         exact = block.shape[1] <= EXACT_UP_TO or not sparse.issparse(block)
         learned["basis"] = axes_of(_covariance(block), width) if exact else _randomised_axes(block, width)
     if sparse.issparse(block) and block.nnz < 0.05 * block.shape[0] * block.shape[1]:
-        return centred(multiplier(block, width)(learned["basis"]), learned, "centre")
-    return centred(np.vstack([rows @ learned["basis"] for rows in _dense_blocks(block)]), learned, "centre")
+        return centred(multiplier(block, width)(learned["basis"]), learned)
+    return centred(np.vstack([rows @ learned["basis"] for rows in _dense_blocks(block)]), learned)
 
 
 def _waves(columns: np.ndarray, learned: State) -> np.ndarray:
