@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from graphken.data.encoded import EncodedGraph as EncodedGraph
     from graphken.data.graph import Graph as Graph
     from graphken.data.reading import read_graph as read_graph
+    from graphken.data.graph_set import GraphSet as GraphSet
+    from graphken.data.packed import PackedGraphs as PackedGraphs
+    from graphken.data.reading_graphs import read_graphs as read_graphs
+    from graphken.graph_classifier import GraphClassifier as GraphClassifier
+    from graphken.graphs.trees import coding_trees as coding_trees
     from graphken.errors import InputError as InputError
     from graphken.evaluation import evaluate as evaluate
     from graphken.method import Method as Method
@@ -23,6 +28,12 @@ if TYPE_CHECKING:
 _HOMES = {
     "EncodedGraph": "data.encoded",
     "Graph": "data.graph",
+    "GraphClassifier": "graph_classifier",
+    "GraphSet": "data.graph_set",
+    "Guard": "guard",
+    "PackedGraphs": "data.packed",
+    "coding_trees": "graphs.trees",
+    "read_graphs": "data.reading_graphs",
     "InputError": "errors",
     "Method": "method",
     "NodeClassifier": "node_classifier",

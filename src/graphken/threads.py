@@ -1,9 +1,11 @@
 """One thread limit for BLAS, torch and the kernels, whichever of them are in use."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from itertools import starmap
+from typing import Any
 
 from graphken.errors import InputError
 
@@ -14,6 +16,15 @@ def limit() -> int | None:
     """The threads that a kernel may use: the limit in force, else torch's own setting, else no limit."""
     torch = sys.modules.get("torch")
     return _limit.get() or (torch.get_num_threads() if torch else None)
+
+
+def in_processes(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], worthwhile: bool) -> Iterator[Any]:
+    """The results of `function(*call)`, in order, for work that holds Python's lock."""
+    if not worthwhile or limit() == 1:
+        return starmap(function, calls)
+    from joblib import Parallel, delayed
+
+    return Parallel(limit() or -1, return_as="generator")(delayed(function)(*call) for call in calls)
 
 
 @contextmanager

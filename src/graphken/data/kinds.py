@@ -16,13 +16,13 @@ FEW_LEVELS = 16
 
 def plan(graph: Graph) -> dict[str, Any]:
     nodes, matrix = graph.nodes, graph.nodes.matrix
-    kinds = {name: _kind(column, name in nodes.text_columns) for name, column in nodes.columns.items()}
+    kinds = {name: kind_of(column, name in nodes.text_columns) for name, column in nodes.columns.items()}
     if sum(kind == "count" for kind in kinds.values()) < WIDE:
         kinds = {name: "number" if kind == "count" else kind for name, kind in kinds.items()}
     for name, kind in kinds.items():
         if kind != "count" and not kind.startswith("not used") and _marks(nodes.columns[name], graph.labels.codes >= 0):
             kinds[name] = "not used: it shows who is labelled"
-    edge_kinds = {name: _kind(column, False) for name, column in graph.edges.columns.items()}
+    edge_kinds = {name: kind_of(column) for name, column in graph.edges.columns.items()}
     return {
         "nodes": kinds,
         "edges": {name: "amount" if kind in ("number", "count") else kind for name, kind in edge_kinds.items()},
@@ -39,7 +39,7 @@ def _holds_counts(matrix: Any) -> bool:
     return bool(matrix.shape[1] >= WIDE and share < (0.5 if matrix.min() >= 0 else 0.1))
 
 
-def _kind(column: pd.Series, declared_text: bool) -> str:
+def kind_of(column: pd.Series, declared_text: bool = False) -> str:
     if column.dtype.kind == "f":
         named_id = re.search(r"(?i:(^|[^a-z])id)$|[a-z]I[dD]$", str(column.name))
         return "not used: another id" if named_id and column.is_unique else _number_kind(column.to_numpy())

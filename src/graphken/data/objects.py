@@ -17,10 +17,19 @@ class Tables(NamedTuple):
     directed: bool = False
 
 
+def is_pyg(graph: Any) -> bool:
+    """Asked of the type, since a dataset answers for the attributes of its graphs."""
+    return hasattr(type(graph), "edge_index") and hasattr(type(graph), "num_nodes")
+
+
+def is_networkx(graph: Any) -> bool:
+    return hasattr(type(graph), "adj") and hasattr(type(graph), "is_directed")
+
+
 def tables_of(graph: Any) -> Tables:
-    if hasattr(graph, "edge_index") and hasattr(graph, "num_nodes"):
+    if is_pyg(graph):
         return _from_pyg(graph)
-    if hasattr(graph, "adj") and hasattr(graph, "is_directed"):
+    if is_networkx(graph):
         return _from_networkx(graph)
     raise InputError(
         f"Expected node and edge tables, a PyG Data or a NetworkX graph, not one {type(graph).__name__} alone."

@@ -50,7 +50,7 @@ def read_graph(
     table, edge_table = read_table(nodes, "node", encoding), read_table(edges, "edge", encoding)
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows under its header. It needs a row for each node.")
-    ignore, unlabelled = _listed(ignore), _listed(unlabelled)
+    ignore, unlabelled = listed(ignore), listed(unlabelled)
     if absent := [name for name in ignore if not (table.find(name) or edge_table.find(name))]:
         raise InputError(f"--ignore names {listing(absent)}, but neither {table.name} nor {edge_table.name} has it.")
 
@@ -61,9 +61,9 @@ def read_graph(
         found = Labels.none(len(table.frame))
     else:
         found = label_sources.from_column(table, label_column, unlabelled)
-    keys = _keys(table, id_column, found)
+    keys = distinct_keys(table, id_column, found, "node")
 
-    text_columns = tuple(table.require(name, "--text") for name in _listed(text))
+    text_columns = tuple(table.require(name, "--text") for name in listed(text))
     columns = {
         name: pd.arrays.ArrowExtensionArray(as_text(table.frame[name]))
         if name in text_columns
@@ -94,7 +94,7 @@ def read_graph(
     return Graph({NODES: node_set}, (read.relation,), found, {"nodes": roles, "edges": read.roles}, read.notes)
 
 
-def _listed(values: Any) -> list[Any]:
+def listed(values: Any) -> list[Any]:
     if values is None:
         return []
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
@@ -113,20 +113,20 @@ def _roles(table: Table, id_column: str, label_column: str | None, ignore: list[
     return {name: role for name, role in pairs if name is not None}
 
 
-def _keys(table: Table, id_column: str, labels: Labels) -> pa.Array:
+def distinct_keys(table: Table, id_column: str, labels: Labels, noun: str) -> pa.Array:
     keys = as_text(table.frame[id_column])
     first = positions(keys, keys)
     if (first == np.arange(len(keys))).all():
         return keys
     row = int(np.argmax(first != np.arange(len(keys))))
     if first[row] < 0:
-        raise InputError(f"{table.place(row)}: {id_column!r} is blank. Give every node an id.")
+        raise InputError(f"{table.place(row)}: {id_column!r} is blank. Give every {noun} an id.")
     earlier, later = labels.given[[first[row], row]]
     if earlier != later and None not in (earlier, later):
         raise label_sources.two_labels(table, row, keys[row].as_py(), earlier, later)
     raise InputError(
         f"{table.place(row)}: the id {keys[row].as_py()!r} is also in row {table.frame.index[first[row]]}. "
-        "Keep one row per node."
+        f"Keep one row per {noun}."
     )
 
 

@@ -65,8 +65,8 @@ def read_table(source: TableSource, role: str, encoding: str | None = None) -> T
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
             return _from_frame(pd.read_parquet(path), str(path))
-        return _from_text(_text_of(path, encoding), str(path))
-    except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException, duckdb.Error) as error:
+        return _from_text(text_of(path, encoding), str(path))
+    except (OSError, csv.Error, pa.ArrowException, duckdb.Error) as error:
         reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"Cannot read {path} as the {role} table: {reason}.") from error
 
@@ -88,13 +88,16 @@ def _column_names(header: list[str], table_name: str) -> list[str]:
     return names
 
 
-def _text_of(path: Path, encoding: str | None) -> str:
+def text_of(path: Path, encoding: str | None) -> str:
     content = bytearray()
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        while chunk := file.read(2**24):
-            content += chunk
-            if len(content) > MAX_TEXT_BYTES:
-                raise InputError(f"{path} holds more than 2 GiB of text, which is the limit. Save it as Parquet.")
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            while chunk := file.read(2**24):
+                content += chunk
+                if len(content) > MAX_TEXT_BYTES:
+                    raise InputError(f"{path} holds more than 2 GiB of text, which is the limit. Save it as Parquet.")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
     try:
         if encoding:
             return codecs.decode(content, encoding).removeprefix("\ufeff")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -9,6 +10,8 @@ from torch import Tensor, nn
 
 from graphken import progress
 from graphken.method import State
+
+Network = TypeVar("Network", bound=nn.Module)
 
 
 @contextmanager
@@ -30,16 +33,19 @@ def train(
     check_every: int = 1,
     patience: float = np.inf,
     warm_up: int = 0,
+    anneal: bool = False,
 ) -> int:
-    """Run full-batch Adam, leave the network in evaluation mode, and return the epochs behind its weights.
+    """Run Adam, a step an epoch, leave the network in evaluation mode, and return the epochs behind its weights.
 
     With `merit`, it is checked at intervals from `warm_up` on, the best weights are kept, and training
-    stops after `patience` checks without a gain.
+    stops after `patience` checks without a gain. `anneal` lowers the rate to 0 over the last half, for batches.
     """
     optimiser = torch.optim.Adam(network.parameters(), learning_rate, weight_decay=weight_decay, fused=True)
     best, best_epoch, best_weights = -np.inf, epochs - 1, None
     for epoch in progress.steps(range(epochs), "Training"):
         network.train()
+        if anneal:
+            optimiser.param_groups[0]["lr"] = learning_rate * min(1, 2 - 2 * epoch / epochs)
         optimiser.zero_grad()
         loss_at(epoch).backward()
         optimiser.step()
@@ -60,6 +66,14 @@ def train(
 
 def weights_of(network: nn.Module) -> State:
     return {name: tensor.numpy().copy() for name, tensor in network.state_dict().items()}
+
+
+def restored(build: Callable[[], Network], weights: State) -> Network:
+    """A fitted network, frozen."""
+    with torch.random.fork_rng(devices=[]):  # Building a network draws its starting weights.
+        network = build()
+    load_weights(network, weights)
+    return network.eval().requires_grad_(False)
 
 
 def load_weights(network: nn.Module, weights: State) -> None:

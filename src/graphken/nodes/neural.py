@@ -15,7 +15,7 @@ from graphken.data.encoded import EncodedGraph
 from graphken.method import Output, State
 from graphken.nn.edges import Edges
 from graphken.nn.sparse import Features, SparseMatrix
-from graphken.nn.training import load_weights, seeded, train
+from graphken.nn.training import restored, seeded, train
 
 
 @dataclass(eq=False)
@@ -87,8 +87,4 @@ class NetworkMethod:
             )
 
     def restored(self, state: State, prepared: NetworkInput) -> nn.Module:
-        """The fitted network, frozen."""
-        with torch.random.fork_rng(devices=[]):  # Building a network draws its starting weights.
-            network = self.network(prepared.features.shape[1], state["classes"])
-        load_weights(network, state["weights"])
-        return network.eval().requires_grad_(False)
+        return restored(lambda: self.network(prepared.features.shape[1], state["classes"]), state["weights"])

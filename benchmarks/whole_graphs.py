@@ -1,0 +1,54 @@
+"""Whole graphs with about 70% of the classes known and a few labels of each, against every peer."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import graphken as gk
+from benchmarks import graph_sets
+from benchmarks.graph_peers import PEERS
+from benchmarks.open_world import method_named
+from benchmarks.results import Job
+from graphken.decide.metrics import ranking_metrics
+from graphken.evaluation import measures
+
+DEVELOPED_ON = ["Letter-high", "COIL-DEL", "COLORS-3", "MSRC_9", "REDDIT-MULTI-12K-1111", "drugs"]
+HELD_OUT = ["Letter-med", "ENZYMES", "Synthie", "Fingerprint"]
+
+
+def measure(dataset, labels, method, seed):
+    task = graph_sets.draw(dataset, labels, seed)
+    if method not in PEERS:
+        result = gk.GraphClassifier(method_named(method), seed=seed).fit_predict(task.graphs)
+        found = measures(result, task.truth.astype(object))
+        return {"detector": method} | {name: value for name, value in found.items() if isinstance(value, float)}
+    truth, rows = task.truth[task.test], []
+    for name, votes, score in PEERS[method](dataset, task, np.random.default_rng(seed)):
+        accuracy = np.mean((votes[task.test].argmax(1) == truth)[truth >= 0])
+        rows.append({"detector": name, "accuracy": accuracy, **ranking_metrics(truth < 0, score[task.test])})
+    return rows
+
+
+def settings(options, names):
+    """(dataset, labels) for 10 and 30 labels per class, where most of the classes are large enough."""
+    for name in options.datasets or names + list(graph_sets.PUBLISHED) * options.full:
+        if name in graph_sets.PUBLISHED:
+            yield from ((name, share) for share in graph_sets.PUBLISHED[name][1])
+            continue
+        for labels in (10, 30):
+            if len(graph_sets.large_classes(name, labels)) >= 0.25 * len(graph_sets.load(name).labels.classes) + 1:
+                yield name, labels
+
+
+def jobs(options):
+    for name, labels in settings(options, DEVELOPED_ON + HELD_OUT):
+        for method in options.methods or ["auto", *PEERS]:
+            for seed in range(options.draws or 3):
+                if method != "forest" or name in graph_sets.MOLECULES:
+                    key = {"dataset": name, "labels": labels, "method": method, "seed": seed}
+                    yield Job(key, partial(measure, **key))
+
+
+def tables(frame):
+    return {"x": frame.pivot_table("auroc", "detector", ["dataset", "labels"]) * 100}

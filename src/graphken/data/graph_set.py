@@ -1,0 +1,70 @@
+"""Many graphs as the user brought them: their structure, ids and labels, and how they were read."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphken.data.cells import as_text
+from graphken.data.labels import Labels
+from graphken.data.packed import PackedGraphs
+
+
+@dataclass(frozen=True, eq=False)
+class GraphSet:
+    """Make one with `read_graphs`. An unreadable molecule keeps its place, as a graph without nodes."""
+
+    ids: pd.Series  # as the user typed them
+    packed: PackedGraphs
+    labels: Labels
+    problems: dict[int, str] = field(default_factory=dict)  # by row: why it could not be read
+    smiles: pd.Series | None = None
+    roles: dict[str, dict[str, str]] = field(default_factory=dict)  # by table: what each column is
+    facts: dict[str, int] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def keys(self) -> pa.Array:
+        return as_text(self.ids)
+
+    @property
+    def readable(self) -> np.ndarray:
+        return np.delete(np.arange(len(self)), list(self.problems))
+
+    @property
+    def noun(self) -> str:
+        return "graph" if self.smiles is None else "molecule"
+
+    def readable_graphs(self) -> PackedGraphs:
+        return self.packed.take(self.readable) if self.problems else self.packed
+
+    def account(self) -> dict[str, Any]:
+        """How the input was read, for the summary."""
+        counts = {
+            "nodes": int(self.packed.starts[-1]),
+            "edges": self.packed.adjacency.nnz // 2,
+            "empty": int((self.packed.sizes == 0).sum()) - len(self.problems),
+            "unreadable": len(self.problems),
+        }
+        return {"columns": self.roles, "graphs": counts | self.facts}
+
+    def notes(self) -> list[str]:
+        notes = list(self.labels.notes)
+        if self.problems:
+            row, reason = next(iter(self.problems.items()))
+            notes.append(
+                f"{len(self.problems):,} of {len(self):,} molecules could not be read and were left out, such as "
+                f"{self.keys[row].as_py()!r}: {reason}."
+            )
+        if salts := self.facts.get("salts_reduced"):
+            notes.append(f"{salts:,} salts or mixtures were reduced to their parent; --keep-salts keeps them whole.")
+        return notes
+
+    def __repr__(self) -> str:
+        labelled, classes = (self.labels.codes >= 0).sum(), len(self.labels.classes)
+        return f"GraphSet({len(self):,} {self.noun}s, {self.packed.starts[-1]:,} nodes, {labelled:,} labels in {classes} classes)"

@@ -1,0 +1,123 @@
+"""`read_graphs`: from a user's molecules, TU files, tables or graph objects to a `GraphSet`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphken import progress
+from graphken.data import graph_lists, molecules, tu
+from graphken.data import labels as label_sources
+from graphken.data.collection import IGNORED, Collection
+from graphken.data.graph_set import GraphSet
+from graphken.data.graph_tables import from_tables, tables_in
+from graphken.data.labels import Labels
+from graphken.data.objects import is_networkx, is_pyg
+from graphken.data.reading import distinct_keys, listed
+from graphken.data.tables import Table, TableSource, read_table
+from graphken.errors import InputError, listing
+
+
+def read_graphs(
+    data: Any,
+    edges: TableSource | None = None,
+    *,
+    id: str | None = None,
+    label: str | None = None,
+    labels: Any = None,
+    unlabelled: Any = (),
+    smiles: str | None = None,
+    keep_salts: bool = False,
+    graph: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    ignore: str | Iterable[str] = (),
+    structure_only: bool = False,
+    encoding: str | None = None,
+) -> GraphSet:
+    """Read many graphs or molecules. The keywords are the options of `graphken graphs`.
+
+    `data` is a table with a SMILES column, a .smi or SDF file, a TU zip or folder, a folder with tables called nodes
+    and edges, a node table (with `edges`), or a list of SMILES, PyG graphs or NetworkX graphs. `labels` may also be a
+    mapping from id to label, an array in order, or False to read none. Bad input raises `InputError`.
+    """
+    ignore, unlabelled = listed(ignore), listed(unlabelled)
+    named = {"graph": graph, "id": id, "label": label if labels is None else None, "source": source, "target": target}
+    with progress.shown():
+        read = _collection(data, edges, named, smiles, keep_salts, ignore, encoding)
+    table, count = read.table, len(read.packed)
+    if not count:
+        raise InputError(f"{table.name} holds no graphs.")
+    columns = {name.casefold() for roles in read.roles.values() for name in roles}
+    if absent := [name for name in ignore if name.strip().casefold() not in columns and not table.find(name)]:
+        everything = [*table.frame.columns, *(name for roles in read.roles.values() for name in roles)]
+        raise InputError(f"--ignore names {listing(absent)}, but the columns are {listing(everything, 20)}.")
+
+    names_nodes = "id" in read.roles.get("nodes", {}).values()  # Then --id has named the node table's column.
+    id_column = table.require(id, "--id") if id and not names_nodes else table.find("id")
+    label_column = table.require(label, "--label") if label and labels is None else table.find(label or "label")
+    found, own = Labels.none(count), label_column is not None and labels is None
+    if label_column is not None and own:
+        found = label_sources.from_column(table, label_column, unlabelled or read.blanks)
+    ids = table.frame[id_column].reset_index(drop=True) if id_column else pd.Series(np.arange(1, count + 1))
+    keys = distinct_keys(Table(ids.set_axis(table.frame.index).to_frame("id"), table.name), "id", found, "graph")
+    if labels is not None and labels is not False:
+        found = label_sources.from_outside(labels, keys, unlabelled, id, label, encoding)
+
+    uses = {table.find("suggested"): "suggested", label_column: "label"} if own else {}
+    roles = {name: (uses | {id_column: "id"}).get(name, "not used") for name in table.frame.columns}
+    tables = read.roles | {"graphs": roles | read.roles.get("graphs", {})}
+    if structure_only:
+        tables = {
+            role: {name: IGNORED if use in ("number", "category") else use for name, use in uses.items()}
+            for role, uses in tables.items()
+        }
+    packed = read.packed.bare() if structure_only else read.packed
+    return GraphSet(ids, packed, found, read.problems, read.smiles, tables, read.facts)
+
+
+def as_graph_set(data: Any, labels: Any = None) -> GraphSet:
+    if not isinstance(data, GraphSet):
+        return read_graphs(data, labels=labels)
+    return data if labels is None or labels is False else replace(data, labels=label_sources.from_outside(labels, data.keys))
+
+
+def _collection(
+    data: Any,
+    edges: TableSource | None,
+    named: dict[str, str | None],
+    smiles: str | None,
+    keep_salts: bool,
+    ignore: list[str],
+    encoding: str | None,
+) -> Collection:
+    if edges is not None:
+        return from_tables(read_table(data, "node", encoding), read_table(edges, "edge", encoding), None, named, ignore)
+    if isinstance(data, str | PathLike):
+        path = Path(data)
+        ending = Path(path.name.lower().removesuffix(".gz")).suffix
+        if ending == ".zip" or (path.is_dir() and tu.holds_tu(path)):
+            return tu.read_tu(path, ignore)
+        if path.is_dir():
+            return from_tables(*tables_in(path, encoding), named, ignore)
+        if ending in (".sdf", ".sd", ".mol"):
+            return molecules.from_sdf(path, encoding, keep_salts)
+        is_list = ending in (".smi", ".smiles", ".ism")
+        table = molecules.smi_table(path, encoding) if is_list else read_table(path, "molecule", encoding)
+    elif isinstance(data, pd.DataFrame):
+        table = read_table(data, "molecule")
+    else:
+        items = graph_lists.items_of(data)
+        if all(map(is_pyg, items)):
+            return graph_lists.from_pyg(items, ignore)
+        if all(map(is_networkx, items)):
+            return graph_lists.from_networkx(items, ignore)
+        if not all(isinstance(item, str | float | None) or item is pd.NA for item in items):
+            raise InputError("A list of graphs must hold only SMILES, only PyG graphs or only NetworkX graphs.")
+        ids = data.index if isinstance(data, pd.Series) else range(len(items))
+        table = Table(pd.DataFrame({"id": ids, "smiles": pd.Series(items, dtype=object)}), "the list of SMILES")
+    return molecules.from_smiles(table, molecules.smiles_column(table, smiles), keep_salts)

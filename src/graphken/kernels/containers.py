@@ -1,0 +1,116 @@
+"""A priority queue and a hash table over the items 0 to n - 1, in arrays that are allocated once."""
+
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from graphken.kernels.launch import inlined, inner
+
+NONE = -1
+CHILD, NEXT, BEFORE = 0, 1, 2
+
+
+class Heaps(NamedTuple):
+    """Pairing heaps. An item is in at most one, and a heap is known by its root: the item with the least key."""
+
+    links: np.ndarray  # first child, next sibling, and the sibling or parent before
+    keys: np.ndarray  # two numbers; the second breaks ties
+
+
+class Table(NamedTuple):
+    heads: np.ndarray  # a power of two long
+    entries: np.ndarray  # each item's key, and the next item in its chain
+
+
+@numba.njit
+def new_heaps(items: int) -> Heaps:
+    return Heaps(np.empty((items, 3), np.int32), np.empty((items, 2)))
+
+
+@inlined
+def _meld(heaps: Any, first: int, second: int) -> int:
+    if first == NONE or second == NONE:
+        return max(first, second)
+    links, keys = heaps
+    if keys[second, 0] < keys[first, 0] or (keys[second, 0] == keys[first, 0] and keys[second, 1] < keys[first, 1]):
+        first, second = second, first
+    eldest = links[first, CHILD]
+    links[first, CHILD], links[second, NEXT], links[second, BEFORE] = second, eldest, first
+    if eldest != NONE:
+        links[eldest, BEFORE] = second
+    return first
+
+
+@inlined
+def push(heaps: Any, root: int, item: int, key: float, tie: float) -> int:
+    """The new root."""
+    heaps.links[item, CHILD], heaps.keys[item, 0], heaps.keys[item, 1] = NONE, key, tie
+    return _meld(heaps, root, item)
+
+
+@inner
+def remove(heaps: Any, root: int, item: int) -> int:
+    """The new root. The item's children are melded in pairs from the left, and then all from the right."""
+    links, child, paired, rest = heaps.links, np.int64(heaps.links[item, CHILD]), NONE, NONE
+    while child != NONE:
+        partner = np.int64(links[child, NEXT])
+        following = NONE if partner == NONE else np.int64(links[partner, NEXT])
+        winner = _meld(heaps, child, partner)
+        links[winner, NEXT], paired, child = paired, winner, following
+    while paired != NONE:
+        following = np.int64(links[paired, NEXT])
+        rest, paired = _meld(heaps, rest, paired), following
+    if item == root:
+        return rest
+    before, after = links[item, BEFORE], links[item, NEXT]
+    links[before, CHILD if links[before, CHILD] == item else NEXT] = after
+    if after != NONE:
+        links[after, BEFORE] = before
+    return _meld(heaps, root, rest)
+
+
+@numba.njit
+def new_table(items: int) -> Table:
+    return Table(np.empty(4 * items + 2, np.int32), np.empty((items, 2), np.int64))
+
+
+@inner
+def emptied(table: Any, items: int) -> Table:
+    size = 1
+    while size < 2 * items:
+        size *= 2
+    for slot in range(size):
+        table.heads[slot] = NONE
+    return Table(table.heads[:size], table.entries)
+
+
+@inlined
+def _slot(table: Any, key: int) -> int:
+    return np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & (len(table.heads) - 1)
+
+
+@inlined
+def find(table: Any, key: int) -> int:
+    item = np.int64(table.heads[_slot(table, key)])
+    while item != NONE and table.entries[item, 0] != key:
+        item = table.entries[item, 1]
+    return item
+
+
+@inlined
+def enter(table: Any, key: int, item: int) -> None:
+    slot = _slot(table, key)
+    table.entries[item, 0], table.entries[item, 1], table.heads[slot] = key, table.heads[slot], item
+
+
+@inlined
+def forget(table: Any, item: int) -> None:
+    entries, slot = table.entries, _slot(table, table.entries[item, 0])
+    other = np.int64(table.heads[slot])
+    if other == item:
+        table.heads[slot] = entries[item, 1]
+        return
+    while entries[other, 1] != item:
+        other = entries[other, 1]
+    entries[other, 1] = entries[item, 1]

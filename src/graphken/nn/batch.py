@@ -1,0 +1,86 @@
+"""A batch of whole graphs in the forms that networks take, each made when first needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphken.data import operators
+from graphken.data.packed import PackedGraphs
+from graphken.kernels.rows import rows_of_matrix
+from graphken.nn.edges import Edges
+from graphken.nn.sparse import SparseMatrix
+
+NODES_AT_ONCE = 2**14
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    graphs: PackedGraphs
+    x: Tensor
+
+    def __len__(self) -> int:
+        return len(self.graphs)
+
+    def take(self, rows: np.ndarray) -> "Batch":
+        return Batch(self.graphs.take(rows), self.x[self.graphs.nodes_of(rows)])
+
+    @cached_property
+    def owners(self) -> Tensor:
+        return torch.from_numpy(self.graphs.owners).long()
+
+    @cached_property
+    def sizes(self) -> Tensor:
+        """A column, at least 1."""
+        return torch.from_numpy(self.graphs.sizes.clip(1)).float()[:, None]
+
+    @cached_property
+    def ends(self) -> Tensor:
+        """Sources and targets, as in PyG's edge_index."""
+        targets = np.repeat(np.arange(len(self.x)), self.graphs.degrees)
+        return torch.from_numpy(np.array([self.graphs.adjacency.indices, targets]))
+
+    @cached_property
+    def links(self) -> SparseMatrix:
+        rows = rows_of_matrix(self.graphs.links)
+        return SparseMatrix(rows, rows)
+
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges.with_loops(self.graphs.links)
+
+    @cached_property
+    def convolution(self) -> SparseMatrix:
+        rows = rows_of_matrix(operators.symmetrically_normalised(operators.with_loops(self.graphs.links)))
+        return SparseMatrix(rows, rows)
+
+    @cached_property
+    def neighbour_mean(self) -> SparseMatrix:
+        return SparseMatrix.of(operators.row_normalised(self.graphs.links))
+
+    def neighbour_sum(self, values: Tensor, weights: Tensor | None = None) -> Tensor:
+        """`weights` follows `ends`."""
+        if weights is None:
+            return self.links @ values
+        return sum_by(self.ends[1], values.index_select(0, self.ends[0]) * weights[:, None], len(values))
+
+    def sums(self, values: Tensor) -> Tensor:
+        return sum_by(self.owners, values, len(self))
+
+
+def sum_by(groups: Tensor, values: Tensor, count: int) -> Tensor:
+    return values.new_zeros(count, *values.shape[1:]).index_add_(0, groups, values)
+
+
+def runs(sizes: np.ndarray, rows: np.ndarray, nodes: int = NODES_AT_ONCE) -> Iterator[np.ndarray]:
+    """The rows in order, cut into runs of about that many nodes."""
+    before = np.cumsum(sizes[rows] + 1) - sizes[rows] - 1
+    yield from np.split(rows, np.flatnonzero(np.diff(before // nodes)) + 1)
+
+
+def batch_size(sizes: np.ndarray, graphs: int, nodes: int) -> int:
+    """That many graphs, or fewer where they would hold more than that many nodes."""
+    return int(np.clip(nodes / max(sizes.mean(), 1), min(8, graphs), graphs))
