@@ -18,9 +18,11 @@ SUITES = [
     "secl_study",
     "screening",
     "aagod_study",
+    "guarded_models",
     "layer_speed",
     "kernel_limits",
     "command_speed",
+    "graph_speed",
 ]
 
 

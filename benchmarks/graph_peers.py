@@ -17,9 +17,8 @@ from sklearn.svm import SVC
 from torch.nn import functional
 
 from benchmarks import graph_sets
-from graphken.graphs.neural import Batches
 from graphken.graphs.plain import Plain
-from graphken.nn.batch import batch_size
+from graphken.nn.batch import Batches, batch_size
 from graphken.nn.contrastive import pretrain
 from graphken.nn.graph_encoders import EmbeddingGIN, two_layers
 from graphken.nn.training import seeded, train
@@ -90,7 +89,9 @@ def svm(title, features_of, name, task, rng):
     def accuracy(choice):
         kernel, c = choice[0][rows], choice[1]
         fits = (SVC(C=c, kernel="precomputed").fit(kernel[seen][:, seen], classes[seen]) for seen, _ in parts)
-        return sum(fit.score(kernel[held][:, seen], classes[held]) for fit, (seen, held) in zip(fits, parts, strict=True))
+        return sum(
+            fit.score(kernel[held][:, seen], classes[held]) for fit, (seen, held) in zip(fits, parts, strict=True)
+        )
 
     kernel, c = max(((kernel, c) for kernel in _kernels(features_of(name), rows) for c in (1, 10, 1000)), key=accuracy)
     votes = SVC(C=c, kernel="precomputed").fit(kernel[rows], classes).decision_function(kernel)
@@ -105,18 +106,29 @@ def fingerprints(name):
     from rdkit.Chem import rdFingerprintGenerator
 
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
-    return np.array([generator.GetCountFingerprintAsNumPy(Chem.MolFromSmiles(text)) for text in graph_sets.load(name).smiles], np.float32)
+    return np.array(
+        [generator.GetCountFingerprintAsNumPy(Chem.MolFromSmiles(text)) for text in graph_sets.load(name).smiles],
+        np.float32,
+    )
 
 
 def forest(name, task, rng):
     if task.graphs.smiles is None:
         return
     counts, (rows, classes, _) = fingerprints(name), task.training
-    chances = RandomForestClassifier(500, random_state=int(rng.integers(2**31))).fit(counts[rows], classes).predict_proba(counts)
+    chances = (
+        RandomForestClassifier(500, random_state=int(rng.integers(2**31)))
+        .fit(counts[rows], classes)
+        .predict_proba(counts)
+    )
     bits = np.minimum(counts, 1)
     shared = bits @ bits[rows].T
     yield "fingerprints, forest (msp)", chances, -chances.max(1)
-    yield "fingerprints, forest (Tanimoto)", chances, -(shared / (bits.sum(1)[:, None] + bits[rows].sum(1) - shared)).max(1)
+    yield (
+        "fingerprints, forest (Tanimoto)",
+        chances,
+        -(shared / (bits.sum(1)[:, None] + bits[rows].sum(1) - shared)).max(1),
+    )
 
 
 def plain(backbone, name, task, rng):
@@ -170,7 +182,9 @@ def probe(title, name, task, rng):
     def fit(c, seen):
         return LogisticRegression(C=c, max_iter=300).fit(points[rows[seen]], classes[seen])
 
-    c = max((0.1, 1, 10), key=lambda c: sum(fit(c, seen).score(points[rows[held]], classes[held]) for seen, held in parts))
+    c = max(
+        (0.1, 1, 10), key=lambda c: sum(fit(c, seen).score(points[rows[held]], classes[held]) for seen, held in parts)
+    )
     chances = fit(c, slice(None)).predict_proba(points)
     yield f"{title} (msp)", chances, -chances.max(1)
     yield f"{title} (mahalanobis)", chances, mahalanobis.score(mahalanobis.fit(points[rows], classes), points)

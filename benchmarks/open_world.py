@@ -62,13 +62,13 @@ def jobs(options):
                         yield Job(key, partial(measure, **key))
 
 
-def _complete(frame):
+def complete(frame):
     """The detectors that ran on every graph, since means over different graphs cannot be compared."""
     graphs = frame.groupby("detector")["dataset"].nunique()
     return frame[frame["detector"].map(graphs) == graphs.max()]
 
 
-def _best_variants(frame):
+def best_variants(frame):
     """One row per detector. Of a peer's variants, named in brackets, the one with the best mean test AUROC stays."""
     means = frame.groupby("detector")["auroc"].mean()
     kept = frame[frame["detector"].isin(means.groupby(lambda name: name.split(" (")[0]).idxmax())]
@@ -114,11 +114,11 @@ def _mean_errors(frame):
 def tables(frame):
     made = {}
     for scenario, rows in frame.groupby("scenario"):
-        rows = _complete(rows)
+        rows = complete(rows)
         if scenario == "half":
-            made |= {"half": _against_best_peer(rows), "half-errors": _mean_errors(_best_variants(rows))}
+            made |= {"half": _against_best_peer(rows), "half-errors": _mean_errors(best_variants(rows))}
         else:
-            made[scenario] = _leaders(_best_variants(rows), also=["oodgat + att", "class means"])
+            made[scenario] = _leaders(best_variants(rows), also=["oodgat + att", "class means"])
     if "joint_f1" in frame:
         own = frame[~frame["method"].isin(PEERS) & (frame["scenario"] == "paper")]
         made["paper-flags"] = own.groupby(["method", "dataset"])[list(TITLES)].mean().rename(columns=TITLES) * 100

@@ -4,10 +4,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 
 import graphken as gk
 from benchmarks import graph_sets
+from graphken.data.labels import Labels
 from graphken.data.packed import joined
 from graphken.nn.batch import Batch
 
@@ -44,17 +46,24 @@ def load(name, keep_salts=False):
     return gk.read_graphs(graph_sets.path_of(name), structure_only=True)
 
 
-def split(known, strangers, seed):
+def split(known, strangers, seed, most_known=None):
     rng, others = np.random.default_rng(seed), load(strangers).readable
-    order = rng.permutation(load(known).readable)
+    order = rng.permutation(load(known).readable)[:most_known]
     training, test = np.split(order, [int(0.9 * len(order))])
     test = test[: len(others)]
     samples = {"first": others[: len(test)], "random": rng.choice(others, len(test), replace=False)}
-    return Split(Part(known, training), Part(known, test), {how: Part(strangers, rows) for how, rows in samples.items()})
+    return Split(
+        Part(known, training), Part(known, test), {how: Part(strangers, rows) for how, rows in samples.items()}
+    )
 
 
 def packed(*parts, keep_salts=False):
     return joined([load(name, keep_salts).packed.take(rows) for name, rows in parts])
+
+
+def graph_set(*parts):
+    graphs = packed(*parts)
+    return gk.GraphSet(pd.Series(range(len(graphs))), graphs, Labels.none(len(graphs)))
 
 
 def atom_features(molecule):
@@ -84,5 +93,7 @@ def protocol_batch(*parts):
     from rdkit import Chem, rdBase
 
     with rdBase.BlockLogs():
-        molecules = (Chem.RemoveAllHs(Chem.MolFromSmiles(text)) for name, rows in parts for text in load(name).smiles[rows])
+        molecules = (
+            Chem.RemoveAllHs(Chem.MolFromSmiles(text)) for name, rows in parts for text in load(name).smiles[rows]
+        )
         return Batch(graphs, torch.tensor([atom for molecule in molecules for atom in atom_features(molecule)]).float())

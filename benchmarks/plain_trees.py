@@ -98,5 +98,7 @@ def plain_tree(neighbours, height):
 def neighbour_lists(graphs):
     """For each of the packed graphs, each node's neighbours."""
     others = (graphs.adjacency.indices - graphs.starts[graphs.owners].repeat(graphs.degrees)).tolist()
-    lists = [others[first:last] for first, last in zip(graphs.adjacency.indptr, graphs.adjacency.indptr[1:], strict=False)]
+    lists = [
+        others[first:last] for first, last in zip(graphs.adjacency.indptr, graphs.adjacency.indptr[1:], strict=False)
+    ]
     return [lists[first:last] for first, last in zip(graphs.starts, graphs.starts[1:], strict=False)]

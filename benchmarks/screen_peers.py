@@ -50,7 +50,10 @@ def structure_code(graphs):
 def paired_errors(first, second, real):
     """GOOD-D's contrastive error for each row of padded (groups, rows, width) views."""
     raised = torch.exp(functional.normalize(first, dim=2) @ functional.normalize(second, dim=2).mT / TEMPERATURE)
-    own, raised = raised.diagonal(0, 1, 2), raised * (real[:, None] & real[:, :, None] & ~torch.eye(real.shape[1], dtype=bool))
+    own, raised = (
+        raised.diagonal(0, 1, 2),
+        raised * (real[:, None] & real[:, :, None] & ~torch.eye(real.shape[1], dtype=bool)),
+    )
     errors = 0.5 * ((raised.sum(1) + 1e-12).log() + (raised.sum(2) + 1e-12).log()) - own.log()
     return errors * (real & (real.sum(1, keepdim=True) > 1))
 
@@ -60,7 +63,9 @@ class GoodD(nn.Module):
 
     def __init__(self, features):
         super().__init__()
-        self.stacks = nn.ModuleList(nn.ModuleList(two_layers(n, 16) for n in [size] + [16] * 4) for size in (features, 32))
+        self.stacks = nn.ModuleList(
+            nn.ModuleList(two_layers(n, 16) for n in [size] + [16] * 4) for size in (features, 32)
+        )
         self.node_heads, self.graph_heads = (nn.ModuleList(two_layers(80, 80) for _ in range(2)) for _ in range(2))
         self.joint = two_layers(160, 80)
 
@@ -91,12 +96,19 @@ def _clusters(points, count):
     distances = np.linalg.norm(points - found.cluster_centers_[found.labels_], axis=1)
     spread = np.bincount(found.labels_, distances, count) / sizes.clip(1) / np.log(sizes + 10) + 1e-9
     spread = spread.clip(*np.percentile(spread, [30, 70]))
-    return torch.tensor(found.labels_).long(), torch.tensor(found.cluster_centers_), torch.tensor(spread / spread.mean() + 0.5).float()
+    return (
+        torch.tensor(found.labels_).long(),
+        torch.tensor(found.cluster_centers_),
+        torch.tensor(spread / spread.mean() + 0.5).float(),
+    )
 
 
 def good_d(name, training, rng, epochs=None):
     def coded(batch):
-        return Batch(batch.graphs, torch.cat([batch.x, *[torch.cat([structure_code(part) for part in batch.graphs.blocks(2048)])]], 1))
+        return Batch(
+            batch.graphs,
+            torch.cat([batch.x, *[torch.cat([structure_code(part) for part in batch.graphs.blocks(2048)])]], 1),
+        )
 
     def closeness(joint):
         return torch.exp(functional.normalize(joint) @ functional.normalize(centres).T / (TEMPERATURE * spread))

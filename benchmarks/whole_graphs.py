@@ -3,15 +3,14 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 import graphken as gk
 from benchmarks import graph_sets
 from benchmarks.graph_peers import PEERS
-from benchmarks.open_world import method_named
+from benchmarks.open_world import best_variants, complete, method_named
 from benchmarks.results import Job
 from graphken.decide.metrics import ranking_metrics
-from graphken.evaluation import measures
+from graphken.evaluation import TITLES, measures
 
 DEVELOPED_ON = ["Letter-high", "COIL-DEL", "COLORS-3", "MSRC_9", "REDDIT-MULTI-12K-1111", "drugs"]
 HELD_OUT = ["Letter-med", "ENZYMES", "Synthie", "Fingerprint"]
@@ -50,5 +49,34 @@ def jobs(options):
                     yield Job(key, partial(measure, **key))
 
 
+def _by_setting(frame, column):
+    return frame.pivot_table(column, "detector", ["dataset", "labels"], sort=False) * 100
+
+
 def tables(frame):
-    return {"x": frame.pivot_table("auroc", "detector", ["dataset", "labels"]) * 100}
+    frame = frame.assign(dataset=frame["dataset"].replace({"REDDIT-MULTI-12K-1111": "Reddit subset"}))
+    held_out, is_peer = frame["dataset"].isin(HELD_OUT), frame["method"].isin(PEERS)
+    made, ours = {}, frame[frame["method"] == "auto"]
+    if is_peer.any() and len(ours):
+        aurocs, accuracies = (_by_setting(frame[is_peer], column) for column in ("auroc", "accuracy"))
+        table = (
+            ours.groupby(["dataset", "labels"], sort=False)[
+                ["auroc", "accuracy", "false_flags", "unknowns_found"]
+            ].mean()
+            * 100
+        )
+        table.insert(1, "Best peer", aurocs.max())
+        table.insert(2, "Which", aurocs.idxmax())
+        table.insert(4, "Best peer's", accuracies.max())
+        made["graphs"] = table.rename(columns=TITLES, index={name: f"{name} (held out)" for name in HELD_OUT})
+    kept = best_variants(frame[frame["detector"].isin(complete(frame[~held_out])["detector"])])
+    means = {
+        f"{TITLES[column]}{suffix}": _by_setting(rows, column).mean(axis=1)
+        for suffix, rows in (
+            ("", kept[~kept["dataset"].isin(HELD_OUT)]),
+            (", held out", kept[kept["dataset"].isin(HELD_OUT)]),
+        )
+        for column in ("auroc", "accuracy")
+        if len(rows)
+    }
+    return made | {"graphs-means": pd.DataFrame(means).sort_values(next(iter(means)), ascending=False)}

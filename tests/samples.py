@@ -1,7 +1,9 @@
 """Small graphs that tests share."""
 
+from pathlib import Path
 from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import torch
@@ -59,3 +61,51 @@ def assert_same_gradients(outputs, other_outputs, inputs, other_inputs, toleranc
     for ours, theirs in zip(*found, strict=True):
         scale = max(1, theirs.abs().max().item()) if theirs.numel() else 1
         torch.testing.assert_close(ours, theirs, rtol=0, atol=tolerance * scale, check_dtype=False)
+
+
+class Shapes(NamedTuple):
+    graphs: list
+    labels: list
+    truth: np.ndarray
+
+
+def shape(kind, rng):
+    """A NetworkX graph of that family, with a few stray edges and two colours of node."""
+    size = int(rng.integers(12, 22))
+    graph = {
+        "ring": nx.cycle_graph,
+        "star": nx.star_graph,
+        "ladder": lambda n: nx.ladder_graph(n // 2),
+        "wheel": nx.wheel_graph,
+    }[kind](size)
+    graph.add_edges_from(rng.integers(len(graph), size=(2, 2)).tolist())
+    nx.set_node_attributes(graph, {node: "red" if rng.random() < 0.3 else "blue" for node in graph}, "colour")
+    return graph
+
+
+def shapes(count=60, labels=15, seed=0, kinds=("ring", "star", "ladder", "wheel")):
+    """`count` graphs of each family. The last family has no labels."""
+    rng, truth = np.random.default_rng(seed), np.repeat(kinds, count).astype(object)
+    given = [kind if row % count < labels and kind != kinds[-1] else None for row, kind in enumerate(truth)]
+    return Shapes([shape(kind, rng) for kind in truth], given, truth)
+
+
+def smiles(family, count, seed=0):
+    """Distinct made-up molecules: chains of a few groups on a core that the family shares."""
+    cores = {"acid": "OC(=O)", "amine": "NC", "arene": "c1ccccc1", "sulfone": "FC(F)(F)S(=O)(=O)C1CCC1"}
+    groups, rng, found = ["C", "CC", "C(C)", "CO", "C(C)(C)", "C(Cl)", "C=C"], np.random.default_rng(seed), {}
+    while len(found) < count:
+        found[cores[family] + "".join(rng.choice(groups, rng.integers(3, 7))) + "C"] = None
+    return list(found)
+
+
+def write_molecules():
+    """molecules.csv, with some labels in the column `use` for three of four families, and library.smi."""
+    families = ("acid", "amine", "arene", "sulfone")
+    rows = [
+        (text, name if row < 25 and name != "sulfone" else None)
+        for name in families
+        for row, text in enumerate(smiles(name, 50))
+    ]
+    pd.DataFrame(rows, columns=["smiles", "use"]).to_csv("molecules.csv", index=False)
+    Path("library.smi").write_text("\n".join([*smiles("acid", 20, 1), *smiles("sulfone", 20, 1)]))

@@ -9,19 +9,20 @@ if TYPE_CHECKING:
     from graphken import nn as nn
     from graphken.data.encoded import EncodedGraph as EncodedGraph
     from graphken.data.graph import Graph as Graph
-    from graphken.data.reading import read_graph as read_graph
     from graphken.data.graph_set import GraphSet as GraphSet
     from graphken.data.packed import PackedGraphs as PackedGraphs
+    from graphken.data.reading import read_graph as read_graph
     from graphken.data.reading_graphs import read_graphs as read_graphs
-    from graphken.graph_classifier import GraphClassifier as GraphClassifier
-    from graphken.graphs.trees import coding_trees as coding_trees
     from graphken.errors import InputError as InputError
     from graphken.evaluation import evaluate as evaluate
+    from graphken.graph_classifier import GraphClassifier as GraphClassifier
+    from graphken.graphs.trees import coding_trees as coding_trees
+    from graphken.guard import Guard as Guard
+    from graphken.loading import load as load
     from graphken.method import Method as Method
     from graphken.method import Output as Output
     from graphken.method import TrainingLabels as TrainingLabels
     from graphken.node_classifier import NodeClassifier as NodeClassifier
-    from graphken.node_classifier import load as load
     from graphken.result import Result as Result
 
 # Names load on first use, so that `import graphken` and `--help` wait for no library.
@@ -41,7 +42,7 @@ _HOMES = {
     "Result": "result",
     "TrainingLabels": "method",
     "evaluate": "evaluation",
-    "load": "node_classifier",
+    "load": "loading",
     "read_graph": "data.reading",
 }
 __all__ = [*_HOMES]

@@ -1,4 +1,4 @@
-"""How far to trust a model on your own graph: against true labels, or by hiding classes that you know."""
+"""How far to trust a model on your own data: against true labels, or by hiding classes that you know."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from graphken import progress
-from graphken.data.graph import Graph
+from graphken.classifier import Classifier
 from graphken.data.labels import UNKNOWN, Labels, from_outside
 from graphken.decide import metrics
 from graphken.errors import InputError, listing
-from graphken.node_classifier import NodeClassifier, as_graph
 from graphken.result import Result
 
 MOST_RUNS = 10
@@ -47,13 +46,13 @@ class Evaluation:
         tested = self.table[["known_tested", "unknown_tested"]].mean()
         return (
             table.to_string(float_format="{:.1%}".format, na_rep="-")
-            + f"\n\nA row tests about {tested.iloc[0]:,.0f} known and {tested.iloc[1]:,.0f} unknown nodes."
+            + f"\n\nA row tests about {tested.iloc[0]:,.0f} known and {tested.iloc[1]:,.0f} unknown items."
         )
 
 
 def measures(result: Result, truth: np.ndarray) -> dict[str, Any]:
     """Judge a result on its unlabelled items that have a true label. `truth` follows its rows; None means none."""
-    judged = result.table["given"].isna().to_numpy() & pd.notna(truth)
+    judged = result.table["given"].isna().to_numpy() & result.table["score"].notna().to_numpy() & pd.notna(truth)
     if not judged.any():
         raise InputError("There is nothing to test on: no unlabelled item has a true label.")
     table, names = result.table[judged], truth[judged].astype(str)
@@ -76,29 +75,29 @@ def measures(result: Result, truth: np.ndarray) -> dict[str, Any]:
 
 
 def evaluate(
-    model: NodeClassifier, graph: Any, *, labels: Any = None, truth: Any = None, hide: Iterable[Any] | str | None = None
+    model: Classifier, data: Any, *, labels: Any = None, truth: Any = None, hide: Iterable[Any] | str | None = None
 ) -> Evaluation:
     """Fit copies of `model`, and measure them on labels that they did not see.
 
-    With `truth` (a file, frame, mapping or array, like `labels`), one fit is judged on the unlabelled nodes.
+    With `truth` (a file, frame, mapping or array, like `labels`), one fit is judged on the unlabelled items.
     Otherwise the classes in `hide`, or each class in turn, lose their labels and play the unknown.
     """
-    graph = as_graph(graph, labels)
+    data = model.as_data(data, labels)
 
-    def run(labelled: Graph, true_labels: np.ndarray) -> dict[str, Any]:
-        return measures(NodeClassifier(**model.get_params()).fit_predict(labelled), true_labels)
+    def run(labelled: Any, true_labels: np.ndarray) -> dict[str, Any]:
+        return measures(type(model)(**model.get_params()).fit_predict(labelled), true_labels)
 
     if truth is not None:
         if hide:
             raise InputError("Give --truth or --hide, not both.")
-        spelling = {str(name).casefold(): name for name in graph.labels.classes if len(str(name)) > 2}
-        true = from_outside(truth, graph.nodes.keys, unknown_is_a_class=True)
+        spelling = {str(name).casefold(): name for name in data.labels.classes if len(str(name)) > 2}
+        true = from_outside(truth, data.keys, unknown_is_a_class=True)
         true = replace(true, classes=[spelling.get(str(name).casefold(), name) for name in true.classes])
-        return Evaluation(pd.DataFrame([run(graph, true.given)]))
+        return Evaluation(pd.DataFrame([run(data, true.given)]))
     rng, rows = np.random.default_rng(abs(model.seed)), []
     with progress.shown():
-        for hidden in progress.steps(list(_hidden_sets(graph.labels, hide, rng)), "Hiding classes"):
-            rows.append(run(replace(graph, labels=_without(graph.labels, hidden, rng)), graph.labels.given))
+        for hidden in progress.steps(list(_hidden_sets(data.labels, hide, rng)), "Hiding classes"):
+            rows.append(run(replace(data, labels=_without(data.labels, hidden, rng)), data.labels.given))
     return Evaluation(pd.DataFrame(rows))
 
 

@@ -29,6 +29,7 @@ class Method(Protocol):
     """A way to classify and score items. The driver makes the folds, the p-values and the flags.
 
     A node method may also have `score_edges(state, prepared, sources, targets)`, higher for less plausible links.
+    A whole-graph method that learns from unlabelled graphs sets `learns_from_pool`, and is fitted again by `predict`.
     """
 
     def prepare(self, data: Any) -> Any:
@@ -47,3 +48,7 @@ class Method(Protocol):
 
     def apply(self, state: State, prepared: Any, rows: np.ndarray) -> Output:
         """Classify and score a block of rows."""
+
+
+def prepared_by(method: Method, data: Any, learned: State | None) -> Any:
+    return method.prepare(data, *([] if learned is None else [learned]))

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from graphken.csv_text import as_csv
+from graphken.data.graph_set import GraphSet
 from graphken.data.labels import UNKNOWN
 from graphken.decide.flags import Decision
 from graphken.decide.folds import Scored
@@ -24,12 +25,12 @@ EDGE_FILE = "edge_scores.csv"
 class Result:
     table: pd.DataFrame
     summary: dict[str, Any]
-    edges: pd.DataFrame | None = None  # source, target and score, the least plausible first
+    edges: pd.DataFrame | None = None  # scores of a graph's edges, or the weights that AAGOD gave to new graphs' edges
 
     def files(self) -> dict[str, bytes]:
         """The contents of `predictions.csv`, `summary.json` and, if edges were scored, `edge_scores.csv`."""
         table = self.table
-        if len(self.summary["classes"]) > MOST_CLASSES_IN_FILE:
+        if len(self.summary.get("classes", ())) > MOST_CLASSES_IN_FILE:
             table = table.loc[:, ~table.columns.str.startswith("prob_")]
         return {
             "predictions.csv": as_csv(table),
@@ -54,7 +55,7 @@ def table_of(ids: pd.Series, given: np.ndarray, classes: list[Any], scored: Scor
     prediction = np.where(pd.isna(given), np.where(decision.unknown, UNKNOWN, closest), given)
     return pd.DataFrame(
         {
-            "id": ids.astype("str") if isinstance(ids.dtype, pd.ArrowDtype) and ids.dtype.kind == "U" else ids,
+            "id": as_ids(ids),
             "prediction": pd.Series(prediction, dtype=object),
             "unknown": decision.unknown,
             "closest": pd.Series(closest).infer_objects(),
@@ -69,6 +70,38 @@ def table_of(ids: pd.Series, given: np.ndarray, classes: list[Any], scored: Scor
     )
 
 
+def screening_table(score: np.ndarray, decision: Decision, nearest: Any, similarity: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "id": None,
+            "prediction": pd.Series(np.where(decision.unknown, UNKNOWN, "known"), dtype=object),
+            "unknown": decision.unknown,
+            "p_value": decision.p_value,
+            "score": score.astype(np.float32),
+            "group": pd.Series(pd.NA, range(len(score)), "Int64"),
+            "nearest": nearest,
+            "similarity": similarity.astype(np.float32),
+        }
+    )
+
+
+def as_ids(ids: pd.Series) -> pd.Series:
+    return ids.astype("str") if isinstance(ids.dtype, pd.ArrowDtype) and ids.dtype.kind == "U" else ids
+
+
+def with_unreadable(table: pd.DataFrame, graphs: GraphSet) -> pd.DataFrame:
+    """A table of the readable graphs, with a row added for each of the others that says why it is blank."""
+    marks = table.columns[table.dtypes == np.dtype(bool)]
+    if graphs.problems:
+        table = table.astype(dict.fromkeys(table.columns.intersection(["closest", "nearest"]), object))
+        table = table.set_axis(graphs.readable).reindex(range(len(graphs)))
+    problems = pd.Series({row: f"unreadable: {why}" for row, why in graphs.problems.items()}, dtype="str")
+    smiles = {} if graphs.smiles is None else {"smiles": graphs.smiles}
+    return table.assign(
+        id=as_ids(graphs.ids), **{name: table[name].eq(True) for name in marks}, **smiles, problem=problems
+    )
+
+
 def _holds_edge_scores(folder: Path) -> bool:
     """Whether an earlier run of ours wrote the edge file there."""
     try:
@@ -78,18 +111,23 @@ def _holds_edge_scores(folder: Path) -> bool:
 
 
 def _sentences(summary: dict[str, Any]) -> list[str]:
-    flagged, chance = summary["flagged"], summary["expected_false_flags"]
+    flagged, chance, items = summary["flagged"], summary["expected_false_flags"], f"{summary['item']}s"
+    if summary["job"] == "screen":
+        read, judged = f"{summary['items']:,} new {items}, set against {summary['known']:,} known ones.", "new"
+    else:
+        read = f"{summary['items']:,} {items}, {summary['labelled']:,} of them labelled in {len(summary['classes'])} classes."
+        judged = "unlabelled"
     lines = [
-        f"{summary['items']:,} nodes, {summary['labelled']:,} of them labelled in {len(summary['classes'])} classes.",
-        f"Flagged {flagged:,} of {summary['unlabelled']:,} unlabelled nodes as unknown"
+        read,
+        f"Flagged {flagged:,} of {summary[judged]:,} {judged} {items} as unknown"
         + (f"; chance alone explains about {chance:,.0f} of those flags." if flagged else "."),
     ]
     if "fdr" in summary:
         lines.append(f"On average at most {summary['fdr'] * 100:g}% of flags are wrong.")
     elif (spread := summary.get("false_flags_range")) and spread[1]:
         lines.append(
-            f"On average at most {summary['false_flags'] * 100:g}% of known nodes are flagged; "
-            f"in one run with this many labels, {spread[0]:.1%} to {spread[1]:.1%}."
+            f"On average at most {summary['false_flags'] * 100:g}% of known {items} are flagged; "
+            f"in one run with {summary['calibration_items']:,} to calibrate, {spread[0]:.1%} to {spread[1]:.1%}."
         )
     if "unknown_share" in summary:
         low, high = summary["unknown_share_range"]

@@ -30,7 +30,10 @@ def varied_graphs():
     graphs += [nx.complete_graph(7), nx.windmill_graph(8, 3), nx.disjoint_union(TRIANGLES, nx.path_graph(9))]
     for seed in range(40):
         size = int(rng.integers(4, 50))
-        graphs += [nx.gnm_random_graph(size, int(size * rng.uniform(0.5, 4)), seed), nx.barabasi_albert_graph(size, 2, seed)]
+        graphs += [
+            nx.gnm_random_graph(size, int(size * rng.uniform(0.5, 4)), seed),
+            nx.barabasi_albert_graph(size, 2, seed),
+        ]
     return gk.read_graphs([nx.from_dict_of_lists(nx.to_dict_of_lists(graph)) for graph in graphs]).packed
 
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 from graphken.errors import listing
 
 if TYPE_CHECKING:
-    from graphken.node_classifier import NodeClassifier
+    from graphken.estimator import Estimator
+    from graphken.result import Result
 
 
-def finish(model: "NodeClassifier", out: Path, extra_files: Mapping[str, bytes] | None = None) -> None:
-    files = model.result_.write(out, {"model.safetensors": model.to_bytes(), **(extra_files or {})})
-    print(*_reading(model.result_.summary), "", model.result_, "", f"Wrote {', '.join(files)} in {out}", sep="\n")
+def finish(model: "Estimator", result: "Result", out: Path, extra_files: Mapping[str, bytes] | None = None) -> None:
+    files = result.write(out, {"model.safetensors": model.to_bytes(), **(extra_files or {})})
+    print(*_reading(result.summary), "", result, "", f"Wrote {', '.join(files)} in {out}", sep="\n")
 
 
 def _reading(summary: dict[str, Any]) -> Iterator[str]:
@@ -22,16 +23,20 @@ def _reading(summary: dict[str, Any]) -> Iterator[str]:
         by_kind = defaultdict(list)
         for name, kind in columns.items():
             by_kind[kind].append(name)
-        yield f"Columns of {table}"
+        yield from [f"Columns of {table}"] * bool(columns)
         yield from (f"  {kind}: {listing(names, 5)}" for kind, names in by_kind.items())
-    edges = summary["edges"]
-    yield "Features: " + ", ".join(f"{name} ({width:,})" for name, width in summary["features"].items())
-    yield (
-        f"Edges: {edges['distinct']:,} distinct, counted {'one way' if edges['directed'] else 'both ways'}; "
-        f"{edges['isolated_nodes']:,} nodes have none."
-    )
+    if summary["job"] == "nodes":
+        edges = summary["edges"]
+        yield "Features: " + ", ".join(f"{name} ({width:,})" for name, width in summary["features"].items())
+        yield (
+            f"Edges: {edges['distinct']:,} distinct, counted {'one way' if edges['directed'] else 'both ways'}; "
+            f"{edges['isolated_nodes']:,} nodes have none."
+        )
+    else:
+        counts = (f"{count:,} {name.replace('_', ' ')}" for name, count in summary["graphs"].items() if count)
+        yield f"In all: {', '.join(counts)}"
     yield f"Method: {summary['method']}"
-    for choice, values in _across_folds(summary["chosen"]).items():
+    for choice, values in _across_folds(summary.get("chosen", [])).items():
         yield f"  {choice.replace('_', ' ')}: {values}"
 
 

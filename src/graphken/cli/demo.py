@@ -1,3 +1,5 @@
+from typing import Any
+
 import graphken
 from graphken.cli import options
 from graphken.cli.closing import finish
@@ -5,19 +7,10 @@ from graphken.errors import InputError
 from graphken.output import check_folder
 
 
-def demo(
-    out: options.Out,
-    method: options.Method = "auto",
-    settings: options.Settings = None,
-    false_flags: options.FalseFlags = None,
-    fdr: options.Fdr = None,
-    seed: options.Seed = 0,
-    device: options.Device = "cpu",
-    threads: options.Threads = None,
-    no_report: options.NoReport = False,
-) -> None:
+@options.taking(options.NODE_FITTING)
+def demo(out: options.Out, no_report: options.NoReport = False, **given: Any) -> None:
     """Run on a graph of handwritten digits, three of which are never labelled."""
-    model = options.classifier_from(locals())
+    model = graphken.NodeClassifier(**options.parameters(given))
     from graphken.demo import digits
 
     check_folder(out)
@@ -27,7 +20,7 @@ def demo(
         if (out / name).is_file() and (out / name).read_bytes() != content:
             raise InputError(f"{out / name} exists and is not the demo's own. Choose another folder with -o.")
     table = model.fit_predict(graphken.read_graph(data.nodes, data.edges)).table
-    finish(model, out, tables)
+    finish(model, model.result_, out, tables)
     unlabelled, known = table["given"].isna(), data.truth["label"].isin(model.classes_)
     print(
         "\nAgainst the true digits, which the method never saw:",

@@ -1,68 +1,112 @@
 """The options that commands share, and how they reach the Python interface."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-import graphken
 from graphken.errors import InputError
 
-if TYPE_CHECKING:
-    from graphken.data.graph import Graph
-    from graphken.node_classifier import NodeClassifier
+Command = TypeVar("Command", bound=Callable[..., None])
+Group = dict[str, tuple[Any, Any]]
+"""By keyword in Python: the option's annotation and its default."""
 
 
-def _input(metavar: str, help: str) -> Any:
-    return Option(metavar=metavar, help=help, rich_help_panel="Input", show_default=False)
+def _input(kind: Any, metavar: str, help: str) -> tuple[Any, Any]:
+    return Annotated[kind | None, Option(metavar=metavar, help=help, rich_help_panel="Input", show_default=False)], None
 
 
-def _fitting(metavar: str, help: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=help, rich_help_panel="Method and error rate")
+def _switch(name: str, help: str) -> tuple[Any, Any]:
+    return Annotated[bool, Option(name, help=help, rich_help_panel="Input")], False
 
 
+def _fitting(kind: Any, default: Any, metavar: str, help: str, *names: str) -> tuple[Any, Any]:
+    return Annotated[kind, Option(*names, metavar=metavar, help=help, rich_help_panel="Method and error rate")], default
+
+
+MANY_GRAPHS = "A table with SMILES, a .smi or SDF file, a TU zip or folder, or a folder with nodes.csv and edges.csv."
 Nodes = Annotated[Path, Argument(metavar="NODES", help="A table with ids, labels (blank = unlabelled) and features.")]
 Edges = Annotated[Path, Argument(metavar="EDGES", help="A table whose source and target columns name nodes.")]
 Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder to write.")]
-ScoreEdges = Annotated[bool, Option("--score-edges", help="Also rank the edges, the least plausible first.")]
 NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report (none is written yet).")]
 
-Id = Annotated[str | None, _input("COL", "The id column, if it is not called id.")]
-Label = Annotated[str | None, _input("COL", "The label column, if it is not called label.")]
-Labels = Annotated[Path | None, _input("FILE", "An id,label table that replaces every label in NODES.")]
-Unlabelled = Annotated[list[str] | None, _input("VALUE", "A label that means unlabelled. May be repeated.")]
-Features = Annotated[Path | None, _input("FILE", "A .npy or sparse .npz matrix whose rows follow NODES.")]
-Text = Annotated[list[str] | None, _input("COL", "Read this column as text. May be repeated.")]
-Ignore = Annotated[list[str] | None, _input("COL", "Leave this column out. May be repeated.")]
-Source = Annotated[str | None, _input("COL", "The column of EDGES where edges start.")]
-Target = Annotated[str | None, _input("COL", "The column of EDGES where edges end.")]
-Weight = Annotated[str | None, _input("COL", "The column of EDGES that holds edge weights.")]
-Directed = Annotated[bool, Option("--directed", help="Edges count one way only.", rich_help_panel="Input")]
-MissingNodes = Annotated[str | None, _input("add|drop", "What to do with edges that name a node not in NODES.")]
-Encoding = Annotated[str | None, _input("NAME", "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")]
+TABLES: Group = {
+    "id": _input(str, "COL", "The id column, if it is not called id."),
+    "label": _input(str, "COL", "The label column, if it is not called label."),
+    "labels": _input(Path, "FILE", "An id,label table that replaces every label in the data."),
+    "unlabelled": _input(list[str], "VALUE", "A label that means unlabelled. May be repeated."),
+    "ignore": _input(list[str], "COL", "Leave this column out. May be repeated."),
+    "source": _input(str, "COL", "The column of the edge table where edges start."),
+    "target": _input(str, "COL", "The column of the edge table where edges end."),
+    "encoding": _input(str, "NAME", "The text encoding, if not UTF-8, UTF-16 or Windows-1252."),
+}
+ONE_GRAPH: Group = TABLES | {
+    "features": _input(Path, "FILE", "A .npy or sparse .npz matrix whose rows follow NODES."),
+    "text": _input(list[str], "COL", "Read this column as text. May be repeated."),
+    "weight": _input(str, "COL", "The column of EDGES that holds edge weights."),
+    "directed": _switch("--directed", "Edges count one way only."),
+    "missing_nodes": _input(str, "add|drop", "What to do with edges that name a node not in NODES."),
+}
+GRAPH_SET: Group = TABLES | {
+    "smiles": _input(str, "COL", "The SMILES column, if it is not called smiles."),
+    "keep_salts": _switch("--keep-salts", "Do not reduce salts and mixtures to their parent."),
+    "graph": _input(str, "COL", "The column that names each node's graph, if it is not graph or graph_id."),
+    "structure_only": _switch("--structure-only", "Use no features of nodes or edges."),
+}
+PROMISE: Group = {
+    "false_flags": _fitting(float | None, None, "RATE", "The share of known items that may be flagged (default 0.05)."),
+    "fdr": _fitting(float | None, None, "Q", "Instead: the share of flags that may be wrong."),
+    "threads": _fitting(int | None, None, "N", "The most threads to use (default all)."),
+}
 
-Method = Annotated[str, _fitting("NAME", "auto, oodgat, supergat, mlp, gcn, sage, gat or gatv2.")]
-Settings = Annotated[list[str] | None, _fitting("KEY=VALUE", "Change a method's setting. May be repeated.", "--set")]
-FalseFlags = Annotated[float | None, _fitting("RATE", "The share of known nodes that may be flagged (default 0.05).")]
-Fdr = Annotated[float | None, _fitting("Q", "Instead: the share of flags that may be wrong.")]
-Seed = Annotated[int, _fitting("N", "The same seed gives the same result.")]
-Device = Annotated[str, _fitting("NAME", "Where to compute; only cpu is available.")]
-Threads = Annotated[int | None, _fitting("N", "The most threads to use (default all).")]
 
-READING = "id label labels unlabelled features text ignore source target weight directed missing_nodes encoding"
-FITTING = "method false_flags fdr seed device threads"
-
-
-def graph_from(given: Mapping[str, Any]) -> "Graph":
-    return graphken.read_graph(given["nodes"], given["edges"], **{name: given[name] for name in READING.split()})
+def fitting(methods: str) -> Group:
+    return PROMISE | {
+        "method": _fitting(str, "auto", "NAME", methods),
+        "settings": _fitting(
+            list[str] | None, None, "KEY=VALUE", "Change a method's setting. May be repeated.", "--set"
+        ),
+        "seed": _fitting(int, 0, "N", "The same seed gives the same result."),
+        "device": _fitting(str, "cpu", "NAME", "Where to compute; only cpu is available."),
+    }
 
 
-def classifier_from(given: Mapping[str, Any]) -> "NodeClassifier":
-    settings = {}
-    for setting in given["settings"] or ():
+NODE_FITTING = fitting("auto, oodgat, supergat, mlp, gcn, sage, gat or gatv2.")
+
+
+def taking(group: Group) -> Callable[[Command], Command]:
+    """Show Typer a group of options in the place of a command's `**given`."""
+
+    def extend(command: Any) -> Any:
+        *own, _ = inspect.signature(command).parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        added = [
+            inspect.Parameter(name, keyword, default=value, annotation=kind) for name, (kind, value) in group.items()
+        ]
+        command.__signature__ = inspect.Signature([*own, *added])
+        command.__annotations__ |= {name: kind for name, (kind, _) in group.items()}
+        return command
+
+    return extend
+
+
+def picked(given: Mapping[str, Any], group: Group) -> dict[str, Any]:
+    return {name: given[name] for name in group}
+
+
+def parameters(given: Mapping[str, Any]) -> dict[str, Any]:
+    """An estimator's keywords."""
+    found, settings = picked(given, NODE_FITTING), {}
+    for setting in found.pop("settings") or ():
         key, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, not {setting!r}.")
         settings[key.strip().replace("-", "_")] = value
-    return graphken.NodeClassifier(method_options=settings, **{name: given[name] for name in FITTING.split()})
+    return found | {"method_options": settings}
+
+
+def refuse_others(given: Mapping[str, Any], offered: Group, used: Group, job: str) -> None:
+    if stray := [name for name in offered if name not in used and given[name]]:
+        raise InputError(f"--{stray[0].replace('_', '-')} does not apply to {job}.")

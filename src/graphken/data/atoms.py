@@ -7,6 +7,7 @@ import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
+from rdkit.Chem.SaltRemover import SaltRemover
 
 ATOM_KINDS = ["element", "charge", "hydrogens", "in ring"]
 MAX_ATOMS = 5000
@@ -41,7 +42,12 @@ def atoms_of(texts: Sequence[str | None], are_smiles: bool, keep_salts: bool) ->
             own = rdMolDescriptors.GetConnectivityInvariants(molecule)
             for invariant in set(own).difference(described):
                 atom = molecule.GetAtomWithIdx(own.index(invariant))
-                described[invariant] = atom.GetAtomicNum(), atom.GetFormalCharge(), atom.GetTotalNumHs(), atom.IsInRing()
+                described[invariant] = (
+                    atom.GetAtomicNum(),
+                    atom.GetFormalCharge(),
+                    atom.GetTotalNumHs(),
+                    atom.IsInRing(),
+                )
             matrix = Chem.GetAdjacencyMatrix(molecule, True).ravel()
             sizes.append(len(own))
             invariants += own
@@ -92,12 +98,14 @@ def _checked(parse: Callable[[str], Any], text: str | None) -> Any:
 
 
 def _parent_finder() -> Callable[[Any], Any]:
-    """Common counter-ions and solvents go first, since one may be larger than the drug beside it."""
-    remover, uncharger = rdMolStandardize.FragmentRemover(), rdMolStandardize.Uncharger()
+    """Common counter-ions go first, since one may be larger than the drug beside it."""
+    remover, uncharger = SaltRemover(), rdMolStandardize.Uncharger()
     chooser = rdMolStandardize.LargestFragmentChooser(preferOrganic=True)
 
     def parent(molecule: Any) -> Any:
-        found = uncharger.uncharge(chooser.choose(remover.remove(molecule)))
+        found = uncharger.uncharge(
+            chooser.choose(remover.StripMol(molecule, dontRemoveEverything=True, sanitize=False))
+        )
         Chem.SanitizeMol(found, catchErrors=True)
         return found
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -66,9 +66,15 @@ class Graph:
     roles: dict[str, dict[str, str]] = field(default_factory=dict)  # by table: what each non-feature column is
     notes: tuple[str, ...] = ()
 
+    noun: ClassVar[str] = "node"
+
     @property
     def nodes(self) -> NodeSet:
         return next(iter(self.node_sets.values()))
+
+    @property
+    def keys(self) -> pa.Array:
+        return self.nodes.keys
 
     @property
     def edges(self) -> Relation:

@@ -50,7 +50,8 @@ def from_pyg(graphs: list[Any], ignore: Names[str]) -> Collection:
 
 
 def from_networkx(graphs: list[Any], ignore: Names[str]) -> Collection:
-    nodes, edges, pairs = [], [], []
+    nodes: list[dict[str, Any]] = []
+    edges, pairs = [], []
     for graph in graphs:
         places = {node: place for place, node in enumerate(graph, len(nodes))}
         nodes += [values for _, values in graph.nodes(data=True)]
@@ -84,7 +85,9 @@ def _stacked(graphs: list[Any], names: tuple[str, ...], counts: np.ndarray) -> p
                 arrays.append(_array(part).reshape(len(part), -1))
                 if arrays[-1].shape[1] == arrays[0].shape[1]:
                     continue
-            raise InputError(f"The graph at index {place} needs {name} with {counts[place]} rows, as wide as the others'.")
+            raise InputError(
+                f"The graph at index {place} needs {name} with {counts[place]} rows, as wide as the others'."
+            )
         values = np.vstack(arrays)
         columns |= numbered(values.astype(np.float32) if values.shape[1] > MOST_CATEGORIES else values, name)
     return _finite(pd.DataFrame(columns, index=range(counts.sum())))
@@ -92,13 +95,15 @@ def _stacked(graphs: list[Any], names: tuple[str, ...], counts: np.ndarray) -> p
 
 def _flat(records: list[dict[str, Any]]) -> pd.DataFrame:
     """Attributes as columns; a vector takes several."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, column in pd.DataFrame(records, index=range(len(records))).items():
         if column.dtype == object and column.map(np.ndim).any():
             try:
                 columns |= numbered(np.array([_array(cell).ravel() for cell in column], float), str(name))
             except ValueError as error:
-                raise InputError(f"The attribute {name!r} must be a vector of numbers of one length throughout.") from error
+                raise InputError(
+                    f"The attribute {name!r} must be a vector of numbers of one length throughout."
+                ) from error
         else:
             columns[str(name)] = column
     return _finite(pd.DataFrame(columns, index=range(len(records))))

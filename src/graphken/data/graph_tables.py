@@ -2,6 +2,7 @@
 
 from collections.abc import Collection as Names
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,16 +34,20 @@ def tables_in(folder: Path, encoding: str | None) -> tuple[Table, Table, Table |
 
 
 def from_tables(
-    nodes: Table, edges: Table, graphs: Table | None, named: dict[str, str | None], ignore: Names[str]
+    nodes: Table, edges: Table, graphs: Table | None, named: dict[str, Any], ignore: Names[str]
 ) -> Collection:
-    """`named` holds the user's names for the columns graph, id, label, source and target.
+    """`named` holds the user's names for the columns graph, id, label, source and target, and says if labels
+    come from elsewhere.
 
     Node ids need differ only within a graph. Where they differ throughout, the edges need no graph column.
     """
-    graph, node = _column(nodes, named["graph"], GRAPH_COLUMNS, "--graph"), _column(nodes, named["id"], NODE_COLUMNS, "--id")
+    graph, node = (
+        _column(nodes, named["graph"], GRAPH_COLUMNS, "--graph"),
+        _column(nodes, named["id"], NODE_COLUMNS, "--id"),
+    )
     source, target = (edges.require(named[end] or end, f"--{end}") for end in ("source", "target"))
     edge_graph = next(filter(None, map(edges.find, [graph, *GRAPH_COLUMNS])), None)
-    table, owners, per_graph = _graphs(nodes, graph, graphs, named["label"])
+    table, owners, per_graph = _graphs(nodes, graph, graphs, named["label"], graphs is None and not named["labels"])
 
     keys = _keys(nodes, graph if edge_graph else None, node)
     if (repeated := positions(keys, keys) != np.arange(len(keys))).any():
@@ -76,11 +81,15 @@ def _keys(table: Table, *columns: str | None) -> pa.Array:
     keys = pc.binary_join_element_wise(*parts, pa.scalar("\0", pa.large_string()))
     if keys.null_count:
         row = pc.index(keys.is_null(), True).as_py()
-        raise InputError(f"{table.place(row)}: {' or '.join(repr(name) for name in columns if name)} is blank. Fill it in.")
+        raise InputError(
+            f"{table.place(row)}: {' or '.join(repr(name) for name in columns if name)} is blank. Fill it in."
+        )
     return keys
 
 
-def _graphs(nodes: Table, graph: str, graphs: Table | None, label: str | None) -> tuple[Table, np.ndarray, dict[str, str]]:
+def _graphs(
+    nodes: Table, graph: str, graphs: Table | None, label: str | None, labels_here: bool
+) -> tuple[Table, np.ndarray, dict[str, str]]:
     """A table with a row per graph, each node's row in it, and the node columns that belong to the graph."""
     keys = _keys(nodes, graph)
     if graphs is not None:
@@ -94,17 +103,20 @@ def _graphs(nodes: Table, graph: str, graphs: Table | None, label: str | None) -
         first, owners = np.unique(positions(keys, keys), return_inverse=True)
         frame = pd.DataFrame({"id": nodes.frame[graph].iloc[first]})
     per_graph = {}
-    for name in filter(None, map(nodes.find, {label or "label", "label", "suggested"})):
-        values = pd.Series(as_text(nodes.frame[name]).to_pandas()).groupby(owners)
-        differs = values.nunique() > 1
-        if differs.any() and graphs is None and name == nodes.find(label or "") :
-            row = int(np.argmax(owners == differs.idxmax()))
-            raise InputError(f"{nodes.place(row)}: the nodes of this graph differ in {name!r}. A graph has one label.")
-        if not differs.any():  # Otherwise it describes the nodes, as an atom's type does.
+    for name in filter(None, map(nodes.find, dict.fromkeys([label or "label", "label", "suggested"]))):
+        values = pd.Series(as_text(nodes.frame[name]).to_pandas())
+        differs = (values != values.groupby(owners).transform("first")) & values.notna()
+        if not differs.any():
             per_graph[name] = "belongs to the graph"
             if graphs is None:
-                given = nodes.frame[name].where(as_text(nodes.frame[name]).is_valid().to_numpy(zero_copy_only=False))
-                frame[name] = given.groupby(owners).first().array
+                frame[name] = nodes.frame[name].where(values.notna().to_numpy()).groupby(owners).first().array
+        elif labels_here and name == nodes.find(
+            label or "label"
+        ):  # Otherwise it describes nodes, as an atom's type does.
+            raise InputError(
+                f"{nodes.place(int(differs.argmax()))}: this graph's nodes differ in {name!r}. Give a graph one label "
+                "or, if the column describes the nodes, pass the graphs' labels with --labels."
+            )
     return Table(frame, (graphs or nodes).name), owners, per_graph
 
 

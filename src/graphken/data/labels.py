@@ -32,6 +32,13 @@ class Labels:
     def given(self) -> np.ndarray:
         return np.array([*self.classes, None], object)[self.codes]
 
+    def of(self, rows: np.ndarray) -> "Labels":
+        """The labels of some items. A class that none of them has is left out."""
+        codes = self.codes[rows]
+        present = np.unique(codes[codes >= 0])
+        codes = np.where(codes >= 0, np.searchsorted(present, codes), -1)
+        return Labels([self.classes[code] for code in present], codes, self.suggested[rows], self.notes)
+
 
 def from_column(table: Table, column: str, unlabelled: Sequence[Any], unknown_is_a_class: bool = False) -> Labels:
     """Labels from a table's own rows. `unlabelled` lists the values that stand for a blank."""

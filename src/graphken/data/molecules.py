@@ -72,7 +72,9 @@ def _parsed(table: Table, texts: list[Any], column: str | None, keep_salts: bool
         raise InputError("Molecules need RDKit. Install it with: pip install 'graphken[chem]'") from error
     if not texts:
         raise InputError(f"{table.name} holds no molecules.")
-    offsets, parts, problems, salts, smiles = range(0, len(texts), AT_ONCE), [], {}, 0, []
+    offsets, parts, salts = range(0, len(texts), AT_ONCE), [], 0
+    problems: dict[int, str] = {}
+    smiles: list[str] = []
     calls = [(texts[offset : offset + AT_ONCE], column is not None, keep_salts) for offset in offsets]
     found = threads.in_processes(atoms.atoms_of, calls, worthwhile=len(texts) >= WORTH_PROCESSES)
     names = {"kinds": atoms.ATOM_KINDS, "attributes": [], "edge kinds": ["bond order"]}
@@ -81,7 +83,8 @@ def _parsed(table: Table, texts: list[Any], column: str | None, keep_salts: bool
         adjacency = sparse.csr_array((part.bond_kinds, tuple(part.bond_ends)), (count, count))
         parts.append(PackedGraphs(bounds(part.sizes), adjacency, part.kinds, np.zeros((count, 0), np.float32), names))
         problems |= {offset + row: reason for row, reason in part.problems.items()}
-        salts, smiles = salts + part.salts, smiles + part.smiles
+        salts += part.salts
+        smiles += part.smiles
     if len(problems) == len(texts):
         raise InputError(
             f"{table.place(0)}: {problems[0]}, and no other molecule can be read either."

@@ -54,7 +54,9 @@ class PackedGraphs:
     def sums(self, values: Any) -> Any:
         """Values with a row per node, summed within each graph."""
         count = int(self.starts[-1])
-        return sparse.csr_array((np.ones(count, np.float32), np.arange(count), self.starts), (len(self), count)) @ values
+        return (
+            sparse.csr_array((np.ones(count, np.float32), np.arange(count), self.starts), (len(self), count)) @ values
+        )
 
     def nodes_of(self, rows: np.ndarray) -> np.ndarray:
         return spans(self.starts, rows)
@@ -137,9 +139,7 @@ def _described(names: dict[str, list[str]]) -> str:
     return " and ".join(f"the {role} {listing(found, 5)}" for role, found in names.items() if found) or "no features"
 
 
-def pack(
-    owners: np.ndarray, count: int, ends: np.ndarray, nodes: pd.DataFrame, edges: pd.DataFrame
-) -> PackedGraphs:
+def pack(owners: np.ndarray, count: int, ends: np.ndarray, nodes: pd.DataFrame, edges: pd.DataFrame) -> PackedGraphs:
     """From each node's graph, and the two rows of node numbers that the edges join. Float columns are numbers.
 
     The caller has checked that every edge lies within one graph. Edges count both ways and once.

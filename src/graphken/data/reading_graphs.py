@@ -18,7 +18,7 @@ from graphken.data.graph_tables import from_tables, tables_in
 from graphken.data.labels import Labels
 from graphken.data.objects import is_networkx, is_pyg
 from graphken.data.reading import distinct_keys, listed
-from graphken.data.tables import Table, TableSource, read_table
+from graphken.data.tables import AbsentColumn, Table, TableSource, read_table
 from graphken.errors import InputError, listing
 
 
@@ -46,7 +46,7 @@ def read_graphs(
     mapping from id to label, an array in order, or False to read none. Bad input raises `InputError`.
     """
     ignore, unlabelled = listed(ignore), listed(unlabelled)
-    named = {"graph": graph, "id": id, "label": label if labels is None else None, "source": source, "target": target}
+    named = {"graph": graph, "id": id, "label": label, "source": source, "target": target, "labels": labels is not None}
     with progress.shown():
         read = _collection(data, edges, named, smiles, keep_salts, ignore, encoding)
     table, count = read.table, len(read.packed)
@@ -55,7 +55,8 @@ def read_graphs(
     columns = {name.casefold() for roles in read.roles.values() for name in roles}
     if absent := [name for name in ignore if name.strip().casefold() not in columns and not table.find(name)]:
         everything = [*table.frame.columns, *(name for roles in read.roles.values() for name in roles)]
-        raise InputError(f"--ignore names {listing(absent)}, but the columns are {listing(everything, 20)}.")
+        message = f"--ignore names {listing(absent)}, but the columns are {listing(everything, 20)}."
+        raise AbsentColumn(message, "--ignore", absent[0])
 
     names_nodes = "id" in read.roles.get("nodes", {}).values()  # Then --id has named the node table's column.
     id_column = table.require(id, "--id") if id and not names_nodes else table.find("id")
@@ -80,16 +81,39 @@ def read_graphs(
     return GraphSet(ids, packed, found, read.problems, read.smiles, tables, read.facts)
 
 
+def read_pair(known: Any, new: Any, labelled: bool, **options: Any) -> tuple[GraphSet, GraphSet]:
+    """Two sets under the same options. Files come from different places, so a named column need be in only one."""
+    missed: set[tuple[str, str]] = set()
+
+    def read(data: Any, own: dict[str, Any]) -> GraphSet:
+        try:
+            return read_graphs(data, **own)
+        except AbsentColumn as error:
+            absent = error.keyword, error.column
+            if absent in missed or error.keyword not in ("id", "smiles", "ignore") or not own.get(error.keyword):
+                raise
+        missed.add(absent)
+        rest = [name for name in listed(own["ignore"]) if name != absent[1]] if absent[0] == "ignore" else None
+        return read(data, own | {absent[0]: rest})
+
+    unlabelled = options | {"labels": False}
+    return read(known, options if labelled else unlabelled), read(new, unlabelled)
+
+
 def as_graph_set(data: Any, labels: Any = None) -> GraphSet:
     if not isinstance(data, GraphSet):
         return read_graphs(data, labels=labels)
-    return data if labels is None or labels is False else replace(data, labels=label_sources.from_outside(labels, data.keys))
+    return (
+        data
+        if labels is None or labels is False
+        else replace(data, labels=label_sources.from_outside(labels, data.keys))
+    )
 
 
 def _collection(
     data: Any,
     edges: TableSource | None,
-    named: dict[str, str | None],
+    named: dict[str, Any],
     smiles: str | None,
     keep_salts: bool,
     ignore: list[str],

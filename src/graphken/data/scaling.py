@@ -31,6 +31,24 @@ def _median_and_spread(column: np.ndarray) -> tuple[float, float]:
     return median, 2 * np.median(distances) if len(distances) else 1.0
 
 
+def z_scores(values: np.ndarray, learned: dict[str, Any]) -> np.ndarray:
+    """For columns that have no gaps and no long tails."""
+    if "deviation" not in learned:
+        learned["mean"] = values.mean(0, dtype=float).astype(np.float32)
+        learned["deviation"] = values.std(0, dtype=float).clip(0.02).astype(np.float32)
+    return (values - learned["mean"]) / learned["deviation"]
+
+
+def waves(columns: np.ndarray, count: int, learned: dict[str, Any]) -> np.ndarray:
+    """Random Fourier features: cosines between these fall off with the distance between the original rows."""
+    if "frequencies" not in learned:
+        learned["frequencies"] = np.random.default_rng(0).standard_normal((columns.shape[1], count // 2), np.float32)
+    phases, found = columns @ learned["frequencies"], np.empty((len(columns), count), np.float32)
+    np.cos(phases, out=found[:, : count // 2])
+    np.sin(phases, out=found[:, count // 2 :])
+    return found
+
+
 def tf_idf(counts: sparse.csr_array, learned: dict[str, Any]) -> sparse.csr_array:
     """Rows of unit length, in which rare columns weigh more and repeats count less than in full."""
     weighted = sparse.csr_array(counts, dtype=np.float32, copy=True)

@@ -28,6 +28,12 @@ MAX_TEXT_BYTES = 2**31 - 1
 SAMPLE_LINES = 30
 
 
+class AbsentColumn(InputError):
+    def __init__(self, message: str, option: str = "", column: str = "") -> None:
+        super().__init__(message)
+        self.keyword, self.column = option.removeprefix("--"), column
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     frame: pd.DataFrame
@@ -46,9 +52,11 @@ class Table:
     def require(self, column: str, option: str) -> str:
         found = self.find(column)
         if found is None:
-            raise InputError(
+            raise AbsentColumn(
                 f"{self.name} has no column {column!r}. Its columns are {listing(self.frame.columns)}; "
-                f"name the right one with {option}."
+                f"name the right one with {option}.",
+                option,
+                column,
             )
         return found
 

@@ -10,14 +10,14 @@ from graphken.decide.p_values import ROUNDING, Calibration
 from graphken.errors import listing
 
 
-def _labels_for(rate: float) -> int:
+def labels_for(rate: float) -> int:
     return math.ceil(1 / rate - 1 - 1e-9)
 
 
 def no_calibration(rate: float) -> str:
     return (
         f"Too few labels to flag anything: a class needs {FOLDS} to calibrate, and a rate of {rate:g} "
-        f"needs {_labels_for(rate)} in all. This does not mean that nothing is unknown."
+        f"needs {labels_for(rate)} in all. This does not mean that nothing is unknown."
     )
 
 
@@ -50,10 +50,10 @@ def too_few_for_rate(
     blocked, have = smallest > rate + ROUNDING, len(calibration.rows)
     if not blocked.any():
         return []
-    if have < _labels_for(rate):
+    if have < labels_for(rate):
         return [
             f"Too few labels to flag anything at a rate of {rate:g}: {have} calibrate, and it takes at least "
-            f"{_labels_for(rate)}. This does not mean that nothing is unknown."
+            f"{labels_for(rate)}. This does not mean that nothing is unknown."
         ]
     mends = []
     for name in np.unique(closest[blocked]):

@@ -60,7 +60,12 @@ def realised_range(rate: float, count: float) -> list[float]:
 
 
 def decide(
-    scored: Scored, folds: Folds, pool: np.ndarray, promise: Promise, names: list[Any], degrees: np.ndarray
+    scored: Scored,
+    folds: Folds,
+    pool: np.ndarray,
+    promise: Promise,
+    names: list[Any],
+    degrees: np.ndarray | None = None,
 ) -> Decision:
     """Judge the rows in `pool`. Labelled items get a p-value too, and are never flagged."""
     count, closest = len(scored.score), scored.probabilities.argmax(1)
@@ -75,6 +80,7 @@ def decide(
     if not len(calibration.rows):
         return Decision(np.ones(count), unknown, np.zeros(count, bool), facts, [cautions.no_calibration(promise.rate)])
 
+    degrees = np.zeros(count) if degrees is None else degrees
     quieter, busier = unrepresented(degrees, calibration.rows, pool)
     in_promise = np.isin(closest, calibration.classes) & ~quieter & ~busier
     facts["outside_promise"] = int((~in_promise[pool]).sum())

@@ -76,7 +76,7 @@ def score_items(method: Method, prepared: Any, states: list[State], folds: Folds
         counted = np.ones(item_count, bool)
         counted[folds.rows[(folds.fold != fold) & (folds.fold != NO_FOLD)]] = False
         for rows in row_blocks(item_count):
-            output = _checked(method.apply(states[fold], prepared, rows), len(rows), folds.class_count)
+            output = checked_output(method.apply(states[fold], prepared, rows), len(rows), folds.class_count)
             by_fold[fold, rows] = output.score
             probabilities[rows] += output.probabilities * counted[rows, None]
         unseen = by_fold[fold, counted]
@@ -87,7 +87,7 @@ def score_items(method: Method, prepared: Any, states: list[State], folds: Folds
     return Scored(by_fold, score / fits, probabilities)
 
 
-def _checked(returned: Any, row_count: int, class_count: int) -> Output:
+def checked_output(returned: Any, row_count: int, class_count: int) -> Output:
     output = Output(*map(np.asarray, returned))
     if output.probabilities.shape != (row_count, class_count) or output.score.shape != (row_count,):
         raise InputError(

@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from graphken.data.packed import PackedGraphs
-from graphken.graphs.neural import Batches, balanced_draw
 from graphken.method import Output, State, TrainingLabels
-from graphken.nn.batch import Batch, batch_size
+from graphken.nn.batch import Batch, Batches, balanced_draw, batch_size
 from graphken.nn.graph_encoders import Norm, Stack
 from graphken.nn.training import restored, seeded, train, weights_of
 from graphken.scores import logits as logit_scores
@@ -64,7 +63,14 @@ class Plain:
 
         with seeded(rng):
             network = self.network(prepared.width, class_count)
-            train(network, loss, epochs=self.steps, learning_rate=self.learning_rate, weight_decay=self.weight_decay, anneal=True)
+            train(
+                network,
+                loss,
+                epochs=self.steps,
+                learning_rate=self.learning_rate,
+                weight_decay=self.weight_decay,
+                anneal=True,
+            )
         _, hidden = prepared.outputs(lambda run: network(prepared.take(run)), rows)
         return {"weights": weights_of(network), "classes": class_count, "spread": mahalanobis.fit(hidden, classes)}
 

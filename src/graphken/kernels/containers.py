@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba import int64
 
 from graphken.kernels.launch import inlined, inner
 
@@ -52,14 +53,14 @@ def push(heaps: Any, root: int, item: int, key: float, tie: float) -> int:
 @inner
 def remove(heaps: Any, root: int, item: int) -> int:
     """The new root. The item's children are melded in pairs from the left, and then all from the right."""
-    links, child, paired, rest = heaps.links, np.int64(heaps.links[item, CHILD]), NONE, NONE
+    links, child, paired, rest = heaps.links, int64(heaps.links[item, CHILD]), NONE, NONE
     while child != NONE:
-        partner = np.int64(links[child, NEXT])
-        following = NONE if partner == NONE else np.int64(links[partner, NEXT])
+        partner = int64(links[child, NEXT])
+        following = NONE if partner == NONE else int64(links[partner, NEXT])
         winner = _meld(heaps, child, partner)
         links[winner, NEXT], paired, child = paired, winner, following
     while paired != NONE:
-        following = np.int64(links[paired, NEXT])
+        following = int64(links[paired, NEXT])
         rest, paired = _meld(heaps, rest, paired), following
     if item == root:
         return rest
@@ -87,12 +88,12 @@ def emptied(table: Any, items: int) -> Table:
 
 @inlined
 def _slot(table: Any, key: int) -> int:
-    return np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & (len(table.heads) - 1)
+    return int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & (len(table.heads) - 1)
 
 
 @inlined
 def find(table: Any, key: int) -> int:
-    item = np.int64(table.heads[_slot(table, key)])
+    item = int64(table.heads[_slot(table, key)])
     while item != NONE and table.entries[item, 0] != key:
         item = table.entries[item, 1]
     return item
@@ -107,7 +108,7 @@ def enter(table: Any, key: int, item: int) -> None:
 @inlined
 def forget(table: Any, item: int) -> None:
     entries, slot = table.entries, _slot(table, table.entries[item, 0])
-    other = np.int64(table.heads[slot])
+    other = int64(table.heads[slot])
     if other == item:
         table.heads[slot] = entries[item, 1]
         return

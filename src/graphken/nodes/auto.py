@@ -14,7 +14,7 @@ from graphken.data.scaling import standardised
 from graphken.kernels.propagate import multiplier
 from graphken.method import Output, State, TrainingLabels
 from graphken.scores import open_set, reach
-from graphken.scores.embedding import axes_of, centred, reduced, unit
+from graphken.scores.embedding import compact, reduced, unit
 from graphken.settings import Amount, Count, Share
 
 WALKED_COLUMNS = 3000  # what the walks from the labels cost in all, counted in columns of a wide product
@@ -53,7 +53,7 @@ class Auto:
             views["own"][name] = unit(own[:, : 2 * self.width])
             depths = self._deeper() if name == LINKS else self
             for view, points in depths._smoothed(own, *graph, block_learned):
-                views[view][name] = self._compact(points, block_learned.setdefault(view, {}))
+                views[view][name] = compact(points, self.width, self.whitening, block_learned.setdefault(view, {}))
         return Embedded(dict(views), len(data), multiplier(graph[0], WALKED_COLUMNS), learned)
 
     def fit(self, prepared: Embedded, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
@@ -91,15 +91,6 @@ class Auto:
         yield "near, steady", near @ learned["steady"]
         yield "far, steady", far @ learned["steady"]
         yield "far", far
-
-    def _compact(self, points: np.ndarray, learned: State) -> np.ndarray:
-        """Fewer columns, partly whitened, so that the largest communities do not hide the differences of the rest."""
-        points = centred(points, learned)
-        if "axes" not in learned:
-            learned["mean"] = points.mean(0, dtype=float).astype(np.float32)
-            covariance = points.T @ points / len(points) - np.outer(learned["mean"], learned["mean"])
-            learned["axes"] = axes_of(covariance, self.width, self.whitening)
-        return unit(points @ learned["axes"] - learned["mean"] @ learned["axes"])
 
 
 def steady_axes(differences: np.ndarray) -> np.ndarray:

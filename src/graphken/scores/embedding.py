@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from graphken.data.scaling import waves
 from graphken.kernels.propagate import multiplier
 from graphken.method import State
 
@@ -40,7 +41,7 @@ def axes_of(covariance: np.ndarray, count: int, whitening: float = 0.0) -> np.nd
 def reduced(block: Any, width: int, learned: State) -> np.ndarray:
     """A block of features as centred unit rows of at most `width` columns, the most varied first."""
     if not sparse.issparse(block) and block.shape[1] < NARROW:
-        block = _waves(block, learned)
+        block = waves(block, WAVES, learned)
     if "basis" not in learned:
         exact = block.shape[1] <= EXACT_UP_TO or not sparse.issparse(block)
         learned["basis"] = axes_of(_covariance(block), width) if exact else _randomised_axes(block, width)
@@ -49,12 +50,13 @@ def reduced(block: Any, width: int, learned: State) -> np.ndarray:
     return centred(np.vstack([rows @ learned["basis"] for rows in _dense_blocks(block)]), learned)
 
 
-def _waves(columns: np.ndarray, learned: State) -> np.ndarray:
-    """Random Fourier features: cosines between these fall off with the distance between the original rows."""
-    if "frequencies" not in learned:
-        learned["frequencies"] = np.random.default_rng(0).standard_normal((columns.shape[1], WAVES // 2), np.float32)
-    phases = columns @ learned["frequencies"]
-    return np.hstack([np.cos(phases), np.sin(phases)])
+def compact(points: np.ndarray, width: int, whitening: float, learned: State) -> np.ndarray:
+    """Fewer columns, partly whitened, so that the largest clusters do not hide the differences of the rest."""
+    points = centred(points, learned)
+    if "axes" not in learned:
+        learned["mean"] = points.mean(0, dtype=float).astype(np.float32)
+        learned["axes"] = axes_of(_covariance(points), width, whitening)
+    return unit(points @ learned["axes"] - learned["mean"] @ learned["axes"])
 
 
 def _dense_blocks(block: Any) -> Any:

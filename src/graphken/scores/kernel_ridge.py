@@ -1,5 +1,7 @@
 """Kernel ridge regression onto the classes. It has a closed form, and so do its leave-one-out outputs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from graphken.method import State
@@ -7,6 +9,7 @@ from graphken.method import State
 PENALTIES = np.array([0.05, 0.15, 0.5, 1.5, 5, 15])
 USUAL_PENALTY = 2  # its place above
 LANDMARKS = 600
+SPAN_NOISE = 0.1
 
 
 def _kernel(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
@@ -15,7 +18,7 @@ def _kernel(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return np.exp(np.multiply(similarity, 1.5, out=similarity), out=similarity)
 
 
-def _ridge(features: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def ridge(features: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each penalty: the coefficients, and each row's output under the fit to all other rows. Both are centred."""
     variances, axes = np.linalg.eigh((features.T @ features).astype(float))
     rotated = features @ axes.astype(np.float32)
@@ -43,21 +46,26 @@ def _misfit(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def explained(points: np.ndarray, classes: np.ndarray) -> float:
     """The share of the labels' variance that a linear fit explains, leaving one out at a time."""
     targets = _targets(classes)
-    ((_, outputs),) = _ridge(points - points.mean(0), targets, np.ones(1))
+    ((_, outputs),) = ridge(points - points.mean(0), targets, np.ones(1))
     return float(max(0, 1 - _misfit(outputs, targets).sum() / np.vdot(targets, targets)))
 
 
-def fit(points: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
-    """The fit, and its leave-one-out outputs. With many labels, a sample of each class spans the kernel."""
+def _landmarks(points: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With many labels, a sample of each class spans the kernel."""
     order = rng.permutation(len(classes))
     order = order[np.argsort(classes[order], kind="stable")]
     turn = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
-    landmarks = points[order[np.argsort(turn, kind="stable")[: max(LANDMARKS, 5 * (classes.max() + 1))]]]
+    return points[order[np.argsort(turn, kind="stable")[: max(LANDMARKS, 5 * (classes.max() + 1))]]]
+
+
+def fit(points: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> tuple[State, np.ndarray]:
+    """The fit, and its leave-one-out outputs."""
+    landmarks = _landmarks(points, classes, rng)
     strengths, axes = np.linalg.eigh(_kernel(landmarks, landmarks).astype(float))
     whitening = (axes / np.sqrt(strengths.clip(1e-3))).astype(np.float32)
     features, targets = _kernel(points, landmarks), _targets(classes)
     centre = features.mean(0)
-    fits = _ridge((features - centre) @ whitening, targets, PENALTIES)
+    fits = ridge((features - centre) @ whitening, targets, PENALTIES)
     misfits = np.array([_misfit(outputs, targets) for _, outputs in fits])
     gains = misfits[USUAL_PENALTY] - misfits
     # With few labels the best penalty is mostly luck, so another must win by a standard error.
@@ -68,6 +76,21 @@ def fit(points: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> tu
 
 def outputs(state: State, points: np.ndarray) -> np.ndarray:
     """A column per class: above 0 where the class is likelier than among all the labels."""
+    return np.vstack([block @ state["weights"] for block in _kernel_blocks(state, points)]) - state["offset"]
+
+
+def span_of(points: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> State:
+    landmarks = _landmarks(points, classes, rng)
+    inverse = np.linalg.inv(_kernel(landmarks, landmarks) + SPAN_NOISE * np.eye(len(landmarks)))
+    return {"landmarks": landmarks, "inverse": inverse.astype(np.float32)}
+
+
+def outside_span(state: State, points: np.ndarray) -> np.ndarray:
+    """The share of each point that the labelled points cannot account for: a Gaussian process's variance."""
+    blocks = _kernel_blocks(state, points)
+    return 1 - np.concatenate([np.einsum("ij,ij->i", block @ state["inverse"], block) for block in blocks])
+
+
+def _kernel_blocks(state: State, points: np.ndarray) -> Iterator[np.ndarray]:
     step = max(1, 2**20 // len(state["landmarks"]))  # so that a block of the kernel stays in the cache
-    blocks = (points[start : start + step] for start in range(0, max(len(points), 1), step))
-    return np.vstack([_kernel(block, state["landmarks"]) @ state["weights"] for block in blocks]) - state["offset"]
+    return (_kernel(points[start : start + step], state["landmarks"]) for start in range(0, max(len(points), 1), step))

@@ -7,11 +7,11 @@ from graphken.method import State
 SHRINKAGE = 0.1  # With tens of labels per class the covariance is singular.
 
 
-def fit(embedding: np.ndarray, classes: np.ndarray) -> State:
+def fit(embedding: np.ndarray, classes: np.ndarray, shrinkage: float = SHRINKAGE) -> State:
     means = np.array([embedding[classes == name].mean(0, dtype=float) for name in range(classes.max() + 1)])
     deviations = embedding - means[classes]
     variances, axes = np.linalg.eigh(deviations.T @ deviations / len(classes))
-    whitening = axes / np.sqrt((1 - SHRINKAGE) * variances.clip(0) + SHRINKAGE * (variances.mean() or 1))
+    whitening = axes / np.sqrt((1 - shrinkage) * variances.clip(0) + shrinkage * (variances.mean() or 1))
     return {"means": means @ whitening, "whitening": whitening}
 
 

@@ -13,8 +13,7 @@ from graphken.scores import kernel_ridge, mixture, probabilities, view_weights
 from graphken.scores.embedding import unit
 from graphken.scores.view_weights import Views
 
-POOL_SAMPLE = 20_000
-LABEL_SAMPLE = 20_000
+SAMPLE = 20_000
 FREE_CLUSTERS = (1, 2, 3, 4)  # per known class
 RARE, COMMON = 0.08, 0.2  # shares of the pool in clusters without labels
 
@@ -23,7 +22,7 @@ def fit(
     views: Views, plain: str, item_count: int, labels: TrainingLabels, rng: np.random.Generator, clusterings: int
 ) -> State:
     """`plain` names a view that is not stretched to bring out clusters, for when clusters say little."""
-    rows, labels = _sample(item_count, labels, rng)
+    rows, labels = sample(np.delete(np.arange(item_count), labels.rows), labels, SAMPLE, rng)
     weights = view_weights.fit(views, rows[labels.rows], labels.classes)
     points, joined = view_weights.points(weights, views, rows)
     mixtures = {
@@ -77,12 +76,13 @@ def apply(state: State, views: Views, rows: np.ndarray) -> Output:
     return Output(probabilities.apply(state["probabilities"], outputs), score, joined)
 
 
-def _sample(item_count: int, labels: TrainingLabels, rng: np.random.Generator) -> tuple[np.ndarray, TrainingLabels]:
+def sample(
+    pool: np.ndarray, labels: TrainingLabels, most: int, rng: np.random.Generator
+) -> tuple[np.ndarray, TrainingLabels]:
     """The rows that a fit learns from, labelled ones first. Held-out labels are part of the pool like any item."""
-    chance = LABEL_SAMPLE / len(labels.rows) + 50 / np.bincount(labels.classes)
+    chance = most / len(labels.rows) + 50 / np.bincount(labels.classes)
     kept = rng.random(len(labels.rows)) < chance[labels.classes]
-    pool = np.delete(np.arange(item_count), labels.rows)
-    pool = np.sort(rng.choice(pool, POOL_SAMPLE, replace=False)) if len(pool) > POOL_SAMPLE else pool
+    pool = np.sort(rng.choice(pool, most, replace=False)) if len(pool) > most else pool
     sampled = TrainingLabels(np.arange(kept.sum()), labels.classes[kept], labels.class_count)
     return np.concatenate([labels.rows[kept], pool]), sampled
 

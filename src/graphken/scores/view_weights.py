@@ -21,21 +21,27 @@ def fit(views: Views, rows: np.ndarray, classes: np.ndarray) -> State:
     for name, blocks in views.items():
         alone = {block: explained(points[rows], classes) for block, points in blocks.items()}
         weights = block_weights[name] = _shares(alone, BLOCK_POWER, SMALLEST_BLOCK, len(rows))
-        together = _join({block: blocks[block][rows] for block in weights}, weights)
+        together = join({block: blocks[block][rows] for block in weights}, weights)
         quality[name] = explained(together, classes) if len(weights) > 1 else max(alone.values())
     view_weights = _shares(quality, VIEW_POWER, SMALLEST_VIEW, len(rows))
     return {"views": view_weights, "blocks": block_weights, "explained": quality}
 
 
+def block_shares(blocks: Mapping[str, np.ndarray], rows: np.ndarray, classes: np.ndarray) -> dict[str, float]:
+    """For many blocks that overlap in what they say, and so can be weighed more sharply."""
+    alone = {block: explained(points[rows], classes) for block, points in blocks.items()}
+    return _shares(alone, BLOCK_POWER + 1, 2 * SMALLEST_BLOCK, len(rows))
+
+
 def points(state: State, views: Views, rows: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The rows in each view that is used, and in all of them joined."""
     each = {name: view(state, views, name, rows) for name in state["views"]}
-    return each, _join(each, state["views"])
+    return each, join(each, state["views"])
 
 
 def view(state: State, views: Views, name: str, rows: np.ndarray) -> np.ndarray:
     """The rows in one view, used or not."""
-    return _join({block: views[name][block][rows] for block in state["blocks"][name]}, state["blocks"][name])
+    return join({block: views[name][block][rows] for block in state["blocks"][name]}, state["blocks"][name])
 
 
 def described(state: State) -> State:
@@ -53,7 +59,7 @@ def _shares(values: Mapping[str, float], power: float, smallest: float, label_co
     return {name: weight / sum(kept.values()) for name, weight in kept.items()}
 
 
-def _join(parts: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
+def join(parts: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
     """Side by side, so that the cosine is the weighted mean of the parts' cosines."""
     if len(parts) == 1:
         return next(iter(parts.values()))

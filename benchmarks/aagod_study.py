@@ -1,0 +1,91 @@
+"""Plain against amplified, for four encoders on the AAGOD paper's five pairs, in the same embedding space."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import graph_sets, pairs
+from benchmarks.aagod_original import original
+from benchmarks.results import Job
+from graphken.decide.metrics import auroc
+from graphken.method import TrainingLabels
+from graphken.nn.training import seeded
+from graphken.screen import encoders
+from graphken.screen.aagod import AAGOD
+from graphken.screen.plain import Plain
+
+PAPER_PAIRS = ["ENZYMES", "IMDB-MULTI", "BZR", "Tox21", "BBBP"]
+ENCODERS = ["graphcl", "joao", "gin", "ppgn"]
+PPGN_NODES = 100
+
+
+def classes_of(part):
+    """Tox21 has twelve assays, and a molecule's class here is whether any of them is positive."""
+    if part.name != "Tox21":
+        return pairs.load(part.name).labels.codes[part.rows]
+    assays = pd.read_csv(graph_sets.path_of("Tox21")).filter(regex="^[NS]R-")
+    return (assays == 1).any(axis=1).to_numpy()[part.rows].astype(int)
+
+
+def parts_of(known, seed, most_nodes):
+    """80% train, 10% test and 10% validate. The strangers' first rows test, and the next ones validate."""
+
+    def usable(name):
+        graphs = pairs.load(name, True)
+        return graphs.readable[graphs.packed.sizes[graphs.readable] <= most_nodes]
+
+    order, others = np.random.default_rng(seed).permutation(usable(known)), usable(pairs.PAIRS[known])
+    training, test, validation = np.split(order, [int(0.8 * len(order)), int(0.9 * len(order))])
+    strange_test, strange_validation = others[: len(test)], others[len(test) :][: len(validation)]
+    halves = (validation[: len(strange_validation)], strange_validation), (test, strange_test)
+    return pairs.Part(known, training), *(
+        [pairs.Part(known, own), pairs.Part(pairs.PAIRS[known], new)] for own, new in halves
+    )
+
+
+def frozen(kind, part, training, rng):
+    classes = classes_of(part).clip(0)
+    labels = TrainingLabels(np.arange(len(classes)), classes, classes.max() + 1)
+    return encoders.trained(kind, training.graphs.sizes, training.take, labels, Plain.encoder_steps, rng)
+
+
+def scores_of(method, network, training, test, seed):
+    known, new = (encoders.OwnEncoded(network, batch.graphs.sizes, batch.take) for batch in (training, test))
+    return method.apply(method.fit(known, None, np.random.default_rng(seed)), new, np.arange(len(test))).score
+
+
+def measure(known, encoder, seed):
+    part, *halves = parts_of(known, seed, PPGN_NODES if encoder == "ppgn" else np.inf)
+    training, validation, test = pairs.protocol_batch(part), *(pairs.protocol_batch(*half) for half in halves)
+    network, rows = frozen(encoder, part, training, rng := np.random.default_rng(seed)), []
+    for scorer in ("mahalanobis", "lof"):
+        found = {
+            "Plain": scores_of(Plain(scorer), network, training, test, seed),
+            "Amplified": scores_of(AAGOD(scorer), network, training, test, seed),
+        }
+        if encoder == "graphcl" and not seed:  # the only encoder and seed in the authors' code
+            with seeded(rng):
+                found["Authors' variant (oracle)"] = original(network, training, validation, test, scorer)
+        rows.append(
+            {"scorer": scorer}
+            | {name: auroc(np.arange(len(test)) >= len(test) / 2, own) for name, own in found.items()}
+        )
+    return rows
+
+
+def jobs(options):
+    for seed in range(options.draws or 2):
+        for encoder in options.methods or ENCODERS:
+            for known in options.datasets or PAPER_PAIRS:
+                key = {"known": known, "encoder": encoder, "seed": seed}
+                yield Job(key, partial(measure, **key))
+
+
+def tables(frame):
+    means = frame.groupby(["encoder", "scorer", "known"], sort=False).mean().drop(columns="seed") * 100
+    cells = means.apply(lambda row: f"{row['Plain']:.1f} / {row['Amplified']:.1f}", axis=1).unstack(sort=False)
+    means.insert(2, "Relative gain, %", (means["Amplified"] / means["Plain"] - 1) * 100)
+    table = cells.join(means.groupby(["encoder", "scorer"]).mean())
+    table.loc[("Mean", ""), means.columns[:3]] = means.mean()[:3]
+    return {"aagod": table}

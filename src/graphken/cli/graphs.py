@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+import graphken
+from graphken import threads
+from graphken.cli import options
+from graphken.cli.closing import finish
+from graphken.output import check_folder
+
+
+@options.taking(options.GRAPH_SET | options.fitting("auto, secl, gin, gcn or sage."))
+def graphs(
+    data: Annotated[Path, Argument(metavar="DATA", help=options.MANY_GRAPHS)],
+    out: options.Out,
+    edges: Annotated[Path | None, Argument(metavar="[EDGES]", help="An edge table, if DATA is a node table.")] = None,
+    no_report: options.NoReport = False,
+    **given: Any,
+) -> None:
+    """Give every graph or molecule a known class, or flag it as unknown."""
+    check_folder(out)
+    model = graphken.GraphClassifier(**options.parameters(given))
+    with threads.limited(given["threads"]):
+        read = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
+    finish(model, model.fit_predict(read), out)

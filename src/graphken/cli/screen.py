@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import graphken
+from graphken import threads
+from graphken.cli import options
+from graphken.cli.closing import finish
+from graphken.output import check_folder
+
+
+@options.taking(options.GRAPH_SET | options.fitting("auto, aagod, mahalanobis or lof."))
+def screen(
+    known: Annotated[Path, Argument(metavar="KNOWN", help=f"The familiar graphs. {options.MANY_GRAPHS}")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The graphs to judge, in any of the same forms.")],
+    out: options.Out,
+    one_by_one: Annotated[bool, Option("--one-by-one", help="Judge each graph without looking at the others.")] = False,
+    no_report: options.NoReport = False,
+    **given: Any,
+) -> None:
+    """Flag the new graphs or molecules that are unlike the known ones."""
+    from graphken.data.reading_graphs import read_pair
+
+    check_folder(out)
+    guard = graphken.Guard(one_by_one=one_by_one, **options.parameters(given))
+    reading = options.picked(given, options.GRAPH_SET)
+    with threads.limited(given["threads"]):
+        familiar, batch = read_pair(known, new, labelled=guard.needs_labels(), **reading)
+    finish(guard, guard.fit(familiar).predict(batch), out)

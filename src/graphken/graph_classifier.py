@@ -1,0 +1,106 @@
+"""The estimator for many graphs or molecules, some of them labelled."""
+
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphken.classifier import Classifier, check_classes
+from graphken.data.cells import positions
+from graphken.data.graph_set import GraphSet
+from graphken.data.labels import Labels
+from graphken.data.packed import PackedGraphs, joined, like
+from graphken.data.reading_graphs import as_graph_set
+from graphken.data.subtrees import signatures
+from graphken.decide.folds import Folds, fit_folds, renumbered, split
+from graphken.graphs import METHODS
+from graphken.method import State, prepared_by
+from graphken.result import Result, with_unreadable
+
+POOL_KEPT = 10_000  # unlabelled graphs that a model keeps, if its method learns from them
+
+
+class GraphClassifier(Classifier):
+    """Give each graph or molecule a known class or `unknown`, at a chosen error rate.
+
+    `false_flags` (0.05 unless `fdr` is given) bounds the share of known graphs that are flagged; `fdr` bounds
+    the share of flags that are wrong. `method` is a name or an object that follows `graphken.Method`, and
+    `method_options` changes its settings.
+    """
+
+    job, methods = "graphs", METHODS
+    as_data = staticmethod(as_graph_set)
+
+    def fit(self, data: Any, labels: Any = None) -> Self:
+        """Fit on anything that `read_graphs` takes or gives. The answer for these graphs is left in `result_`."""
+        method, graphs = self._checked_method(), as_graph_set(data, labels)
+        packed, usable = graphs.readable_graphs(), graphs.labels.of(graphs.readable)
+        check_classes(usable, graphs.noun)
+        with self._working():
+            prepared, folds, fits = self._cross_fitted(method, packed, usable)
+            kept, pool = folds.rows, np.flatnonzero(usable.codes < 0)
+            if _learns_from_pool(method):
+                kept, own = np.append(kept, np.random.default_rng(self.seed).permutation(pool)[:POOL_KEPT]), {}
+            else:
+                own = {"learned": getattr(prepared, "learned", None), "fits": fits}
+            self.method_, self.classes_ = method, usable.classes
+            self.state_ = own | {
+                "classes": usable.classes,
+                "graphs": packed.take(kept).as_state(),  # the labelled ones first
+                "ids": graphs.keys.take(graphs.readable[kept]).to_pylist(),
+                "folds": asdict(folds),
+                "suggested": usable.suggested[folds.rows],
+            }
+            self.result_ = self._answer(graphs, len(packed), prepared, folds, fits)
+        return self
+
+    def predict(self, data: Any) -> Result:
+        """Score new graphs. The graphs labelled at fitting calibrate again beside them.
+
+        A method that learns from the unlabelled graphs is fitted again, with the new ones among them: it had seen
+        the calibration graphs, and the promise needs both to be treated alike.
+        """
+        state, graphs = self._fitted(), as_graph_set(data)
+        with self._working():
+            packed, rows = _with_kept(graphs, PackedGraphs.from_state(state["graphs"]), state["ids"])
+            folds = Folds(**state["folds"])
+            rows = rows[: len(folds.rows)]
+            if not _learns_from_pool(self.method_):
+                prepared = prepared_by(self.method_, packed, state["learned"])
+                return self._answer(graphs, len(packed), prepared, *renumbered(folds, state["fits"], rows))
+            codes, suggested = np.full(len(packed), -1), np.zeros(len(packed), bool)
+            codes[rows], suggested[rows] = folds.classes, state["suggested"]
+            fitted = self._cross_fitted(self.method_, packed, Labels(self.classes_, codes, suggested))
+            return self._answer(graphs, len(packed), *fitted)
+
+    def _cross_fitted(self, method: Any, packed: PackedGraphs, labels: Labels) -> tuple[Any, Folds, list[State]]:
+        rng, prepared = np.random.default_rng(self.seed), method.prepare(packed)
+        folds = split(labels, rng)
+        return prepared, folds, fit_folds(method, prepared, folds, rng)
+
+    def _answer(self, graphs: GraphSet, count: int, prepared: Any, folds: Folds, fits: list[State]) -> Result:
+        """The set's readable graphs are the first of the `count` that were prepared."""
+        readable = graphs.readable
+        given, shown = np.full(count, None, object), np.arange(count) < len(readable)
+        given[shown] = graphs.labels.given[readable]
+        table, facts = self._classified(pd.Series(range(count)), given, prepared, folds, fits, shown=shown)
+        table = with_unreadable(table[shown], graphs)
+        for column in ("prediction", "given"):
+            table[column] = table[column].where(table["problem"].isna(), graphs.labels.given)
+        notes = graphs.notes() + facts.pop("notes")
+        return Result(table, facts | {"item": graphs.noun, "items": len(graphs), **graphs.account(), "notes": notes})
+
+
+def _learns_from_pool(method: Any) -> bool:
+    return getattr(method, "learns_from_pool", False)
+
+
+def _with_kept(graphs: GraphSet, kept: PackedGraphs, ids: list[str]) -> tuple[PackedGraphs, np.ndarray]:
+    """The new graphs, then the kept ones that are not among them; and where each kept one now stands."""
+    new = like(graphs.readable_graphs(), kept.names)
+    rows = positions(pa.array(ids, pa.large_string()), graphs.keys.take(graphs.readable))
+    absent = np.flatnonzero((rows < 0) | (signatures(new.take(rows.clip(0))) != signatures(kept)))
+    rows[absent] = len(new) + np.arange(len(absent))
+    return joined([new, kept.take(absent)]), rows

@@ -1,0 +1,237 @@
+"""The estimator that screens new graphs against familiar ones, with or without a model trained on them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from graphken.data.cells import plain
+from graphken.data.packed import PackedGraphs
+from graphken.decide.flags import Promise
+from graphken.decide.screening import decide_new
+from graphken.errors import InputError
+from graphken.estimator import Estimator
+from graphken.method import Method, State
+from graphken.result import Result, as_ids, screening_table, with_unreadable
+from graphken.screen import METHODS, SUPERVISED, inputs
+from graphken.screen.auto import Auto
+from graphken.screen.detector import Detector
+from graphken.screen.inputs import Given
+from graphken.version import __version__
+
+FEWEST_KNOWN = 5
+MOST_CALIBRATION = 20_000
+HELD_OUT = 0.2  # of the known graphs, when we train an encoder on the rest
+OWN_FLAGS = (
+    "The model has seen the known graphs, so its scores only rank; the flags and p-values come from graphken's own "
+    "features. To flag by the model, pass calibration= with familiar graphs that it was not trained on."
+)
+NO_FLAGS = (
+    "Nothing can be flagged, and the scores only rank: the model behind these embeddings may have seen the known "
+    "graphs. Pass calibration= with embeddings of familiar graphs that it was not trained on."
+)
+
+
+class Guard(Estimator):
+    """Flag the new graphs that are unlike the known ones, at a chosen error rate.
+
+    `model` is a trained PyG model of whole graphs, which is left as it is. `from_smiles` makes its `Data` from a
+    SMILES, `call(model, batch)` runs it if its arguments are unusual, and `node_module` and `graph_module` name the
+    modules that give its embeddings if they are not found. With `one_by_one`, a graph's result does not depend on
+    the other new graphs. The rest is as for `GraphClassifier`.
+    """
+
+    job, methods, not_saved = "screen", METHODS, ("threads", "model", "from_smiles", "call")
+
+    def __init__(
+        self,
+        model: Any = None,
+        method: str | Method = "auto",
+        *,
+        one_by_one: bool = False,
+        false_flags: float | None = None,
+        fdr: float | None = None,
+        method_options: Mapping[str, Any] | None = None,
+        from_smiles: Callable[[str], Any] | None = None,
+        call: Callable[[Any, Any], Any] | None = None,
+        node_module: str | None = None,
+        graph_module: str | None = None,
+        seed: int = 0,
+        device: str = "cpu",
+        threads: int | None = None,
+    ) -> None:
+        self.model = model
+        self.method = method
+        self.one_by_one = one_by_one
+        self.false_flags = false_flags
+        self.fdr = fdr
+        self.method_options = method_options
+        self.from_smiles = from_smiles
+        self.call = call
+        self.node_module = node_module
+        self.graph_module = graph_module
+        self.seed = seed
+        self.device = device
+        self.threads = threads
+
+    def fit(self, known: Any, calibration: Any = None) -> Self:
+        """`known` is anything that `read_graphs` takes or gives, or a matrix of embeddings.
+
+        `calibration` holds further familiar graphs that the model was not trained on.
+        """
+        self.method_, rng = self._checked_method(), np.random.default_rng(self.seed)
+        with self._working():
+            first = self._given(known, None if self.needs_labels() else False)
+            if len(first.items) < FEWEST_KNOWN:
+                raise InputError(
+                    f"There are {len(first.items)} known graphs. It takes {FEWEST_KNOWN} to rank, and 19 to flag at 5%."
+                )
+            layout = inputs.layout_of(first.items)
+            second = None if calibration is None else inputs.matched(self._given(calibration), layout)
+            familiar = np.concatenate(
+                [inputs.signatures_of(part.items) for part in (first, second) if part is not None]
+            )
+            distinct, places, counts = np.unique(familiar, return_inverse=True, return_counts=True)
+            state = {
+                "layout": layout,
+                "ids": [plain(id) for id in first.listing.ids[first.listing.readable].tolist()],
+                "signatures": distinct,
+                "notes": [f"Known {first.listing.noun}s: {note}" for note in first.listing.notes()],
+                "model": self._fit_probe(first),
+            }
+            self._use(state | self._fit_detectors(first, second, counts[places] > 1, rng))
+        return self
+
+    def predict(self, new: Any) -> Result:
+        """A row for each new graph. They must have the features that the known ones had."""
+        state, rng = self._fitted(), None if self.one_by_one else np.random.default_rng(self.seed)
+        self._checked_method()
+        with self._working():
+            given, source = inputs.matched(self._given(new), state["layout"]), state["flags_from"]
+            calibration, compared = self._own.compare(given.items, None if source == "method" else rng)
+            score, edges, candidates = compared.score, None, {"own": (calibration, compared.score)}
+            if "method" in state:
+                data = self._method_data(given)
+                _, score = candidates["method"] = self._detector.screen(data, rng)
+                edges = self._edge_weights(given, data)
+        # A copy of a known graph is familiar whatever its score, and so is a calibration graph that repeats another.
+        copies, (calibration, judged) = (
+            np.isin(compared.signatures, state["signatures"]),
+            candidates.get(source, (calibration, score)),
+        )
+        calibration = np.where(state[source]["repeats"], -np.inf, calibration) if source else np.zeros(0)
+        decision = decide_new(calibration, np.where(copies, -np.inf, judged), Promise.of(self.false_flags, self.fdr))
+        nearest = pd.Series(state["ids"]).iloc[compared.nearest].array
+        table = with_unreadable(screening_table(score, decision, nearest, compared.similarity), given.listing)
+        notes = [NO_FLAGS] if not source else [OWN_FLAGS] * (source == "own" and "method" in state) + decision.notes
+        summary = {
+            "graphken": __version__,
+            "job": self.job,
+            "item": given.listing.noun,
+            "items": len(table),
+            "known": len(state["ids"]),
+            "new": len(score),
+            "copies_of_known": int(copies.sum()),
+            **decision.facts,
+            **self._method_facts(),
+            "one_by_one": bool(self.one_by_one),
+            "flags_from": source and ("model" if source == "method" and state["model"] else "features"),
+            "embeddings": state["model"] and state["model"]["taps"],
+            "edge_scores": edges is not None,
+            **(given.listing.account() if isinstance(given.items, PackedGraphs) else {}),
+            "notes": notes + state["notes"] + given.listing.notes(),
+        }
+        return Result(table, summary, edges)
+
+    def needs_labels(self) -> bool:
+        """Whether it trains an encoder on the known graphs' labels."""
+        return self.model is None and getattr(self._checked_method(), "encoder", None) in SUPERVISED
+
+    def _checked_method(self) -> Any:
+        if self.one_by_one and self.fdr is not None:
+            raise InputError(
+                "--fdr is a promise about a whole batch, so it cannot go with --one-by-one. Use --false-flags."
+            )
+        return super()._checked_method()
+
+    def _given(self, data: Any, labels: Any = False) -> Given:
+        return inputs.given(data, labels, self.model is not None, self.from_smiles)
+
+    def _fit_probe(self, known: Given) -> State | None:
+        if known.for_model is None:
+            return None
+        from graphken.screen.probe import Probe, digest
+
+        self._probe = Probe(self.model, self.call)
+        self._probe.locate(known.for_model, self.node_module, self.graph_module)
+        if hasattr(self.method_, "edge_weights"):
+            self._probe.check_edges_count(known.for_model)
+        return {"weights": digest(self.model), "taps": self._probe.taps}
+
+    def _fit_detectors(self, known: Given, extra: Given | None, repeats: np.ndarray, rng: np.random.Generator) -> State:
+        """The default on our own features finds the nearest known graphs, and flags if nothing else can.
+
+        A second detector runs any other method, or the user's model. `repeats` follows `known` and then `extra`.
+        """
+        count, is_auto = len(known.items), isinstance(self.method_, Auto)
+        # The default leaves each known graph out of its own score, so they can all calibrate it.
+        rows = count + np.arange(len(extra.items)) if extra else np.sort(rng.permutation(count)[:MOST_CALIBRATION])
+        own = Detector.fit(
+            self._auto(), known.items, None, extra.items if extra else inputs.taken(known.items, rows), rng
+        )
+        ours = known.for_model is None and isinstance(known.items, PackedGraphs)  # no model that may have seen them
+        state = {
+            "own": own | {"repeats": repeats[rows]},
+            "flags_from": "own" if extra or ours or known.for_model else None,
+        }
+        if is_auto and known.for_model is None:
+            return state
+        training, labels = self._method_data(known), known.listing.labels.of(known.listing.readable)
+        if extra:
+            calibration = self._method_data(extra)
+        elif ours:
+            rows, kept = np.split(rng.permutation(count), [min(max(int(HELD_OUT * count), 19), count // 2)])
+            training, calibration, labels = training.take(kept), training.take(rows), labels.of(kept)
+        else:
+            calibration = training[rows] if is_auto else None
+        state["method"] = Detector.fit(self.method_, training, labels, calibration, rng) | {"repeats": repeats[rows]}
+        return state | {"flags_from": "method"} if extra or ours else state
+
+    def _auto(self) -> Auto:
+        return self.method_ if isinstance(self.method_, Auto) else Auto()
+
+    def _method_data(self, given: Given) -> Any:
+        if given.for_model is None:
+            return given.items
+        from graphken.screen.encoders import embeddings
+        from graphken.screen.probe import ModelEncoded
+
+        encoded = ModelEncoded(self._probe, given.for_model)
+        return embeddings(encoded, np.arange(len(encoded))) if isinstance(self.method_, Auto) else encoded
+
+    def _edge_weights(self, given: Given, data: Any) -> pd.DataFrame | None:
+        if not hasattr(self.method_, "edge_weights"):
+            return None
+        table = self.method_.edge_weights(self._detector.state["fit"], self._detector.prepared(data))
+        table.insert(0, "id", as_ids(given.listing.ids).array[given.listing.readable[table.pop("row")]])
+        return table
+
+    def _use(self, state: State) -> None:
+        self.state_, self._own = state, Detector(self._auto(), state["own"])
+        self._detector = Detector(self.method_, state.get("method", {}))
+
+    def _restore(self, state: State) -> None:
+        self.method_ = self._checked_method()
+        if (state["model"] is None) != (self.model is None):
+            fix = "Pass it again: load(path, model=...)" if state["model"] else "Load it without model="
+            raise InputError(f"This guard was fitted {'with a' if state['model'] else 'without a'} model. {fix}.")
+        if state["model"]:
+            from graphken.screen.probe import Probe, digest
+
+            self._probe = Probe(self.model, self.call, state["model"]["taps"])
+            if digest(self.model) != state["model"]["weights"]:
+                raise InputError(
+                    "The model's weights differ from those that this guard was fitted on. Load those weights, or fit again."
+                )
+        self._use(state)

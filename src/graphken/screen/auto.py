@@ -1,0 +1,105 @@
+"""The default: how far a graph lies from the nearest known ones and, with a batch, how much it resembles the batch."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from graphken import progress
+from graphken.data.attributes import learn_attributes
+from graphken.data.packed import PackedGraphs
+from graphken.method import Output, State, TrainingLabels
+from graphken.screen import batch
+from graphken.screen.known import Known
+from graphken.screen.points import Points, points_of_embeddings, points_of_graphs
+from graphken.settings import Count
+
+AT_ONCE = 2048
+HANDICAPS = np.array([0, 1.5, 2])  # The other two distances speak only when they stand out by this much more.
+DISTANCE_WEIGHT = 0.3  # beside what the batch shows
+
+
+class Compared(NamedTuple):
+    score: np.ndarray
+    nearest: np.ndarray  # a known item's row
+    similarity: np.ndarray
+    signatures: np.ndarray
+
+
+@dataclass(eq=False)
+class Items:
+    """Points are made block by block, since they are several times the size of the graphs."""
+
+    data: PackedGraphs | np.ndarray
+    learned: State
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def points(self, rows: np.ndarray) -> Points:
+        if isinstance(self.data, np.ndarray):
+            return points_of_embeddings(self.data[rows], self.learned)
+        return points_of_graphs(self.data.take(rows), self.learned)
+
+
+@dataclass(frozen=True)
+class Auto:
+    references: Count = 20_000  # With more known graphs than this, a sample is searched.
+    landmarks: Count = 600
+    sample: Count = 8000  # of the batch, to learn what sets it apart
+
+    def prepare(self, data: PackedGraphs | np.ndarray, learned: State | None = None) -> Items:
+        fresh = (
+            {"summary": {}}
+            if learned or isinstance(data, np.ndarray)
+            else {"summary": {}, "attributes": learn_attributes(data)}
+        )
+        return Items(data, learned or fresh)
+
+    def fit(self, prepared: Items, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
+        rows = np.sort(rng.permutation(len(prepared))[: self.references])
+        points = prepared.points(rows)
+        distinct = np.unique(points.signatures, return_index=True)[1]
+        distances = Known(points.take(distinct)).nearness(points.take(rng.permutation(len(rows))[:1000])).distances
+        scale = {"mean": distances.mean(0), "deviation": distances.std(0).clip(0.05)}
+        return {"points": points.take(distinct).as_state(), "known_rows": rows[distinct], **scale}
+
+    def apply(self, state: State, prepared: Items, rows: np.ndarray) -> Output:
+        points = prepared.points(rows)
+        distances = _standardised(state, Known(Points.from_state(state["points"])).nearness(points).distances)
+        return Output(np.ones((len(rows), 1)), _remoteness(distances), points.dense)
+
+    def compare(self, state: State, items: Items, contrast: batch.Contrast | None = None) -> Compared:
+        known, parts = Known(Points.from_state(state["points"])), []
+        for start in progress.steps(range(0, len(items), AT_ONCE), "Comparing"):
+            points = items.points(np.arange(start, min(start + AT_ONCE, len(items))))
+            distances, nearest, similarity = known.nearness(points)
+            score = _remoteness(distances := _standardised(state, distances))
+            if contrast is not None:
+                score += contrast.scores(points, distances) / DISTANCE_WEIGHT
+            parts.append((score, state["known_rows"][nearest], similarity, points.signatures))
+        return Compared(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def compare_batch(
+        self, state: State, familiar: Items, new: Items, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Compared]:
+        """The familiar items' scores and the new items' comparison, having learned what sets the two apart."""
+        sampled = new.points(np.sort(rng.permutation(len(new))[: self.sample]))
+        sampled = sampled.take(np.unique(sampled.signatures, return_index=True)[1])
+        if min(len(sampled), len(familiar)) < batch.FEWEST:
+            return self.compare(state, familiar).score, self.compare(state, new)
+        both = familiar.points(np.arange(len(familiar))).then(sampled)
+        distances = _standardised(state, Known(Points.from_state(state["points"])).nearness(both).distances)
+        contrast = batch.fit(both, distances, len(familiar), self.landmarks, rng)
+        scores = _remoteness(distances[: len(familiar)]) + contrast.familiar.astype(np.float32) / DISTANCE_WEIGHT
+        return scores, self.compare(state, new, contrast)
+
+
+def _standardised(state: State, distances: np.ndarray) -> np.ndarray:
+    return (distances - state["mean"]) / state["deviation"]
+
+
+def _remoteness(distances: np.ndarray) -> np.ndarray:
+    """A soft maximum: a graph is unfamiliar if it is far in any sense."""
+    return (logsumexp(2 * (distances - HANDICAPS), axis=1) / 2).astype(np.float32)

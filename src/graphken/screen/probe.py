@@ -1,0 +1,184 @@
+"""Read node and graph embeddings out of a user's PyG model, and weigh its edges. The model itself is never run."""
+
+import copy
+import hashlib
+import inspect
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Batch
+from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
+from torch_geometric.nn import MessagePassing
+
+from graphken.errors import InputError, listing
+from graphken.screen.encoders import Run
+
+
+class Tap(NamedTuple):
+    """A tensor that passes in or out of a module, on one of its calls."""
+
+    module: str
+    side: str
+    call: int
+
+
+def digest(model: nn.Module) -> str:
+    found = hashlib.sha256()
+    for name, tensor in sorted(model.state_dict().items()):
+        if type(tensor) is Tensor:
+            found.update(
+                name.encode() + tensor.cpu().to_dense().reshape(-1).contiguous().view(torch.uint8).numpy().tobytes()
+            )
+    return found.hexdigest()
+
+
+class Probe:
+    """Works on a frozen copy, so that the user's model keeps its weights, buffers, hooks and mode."""
+
+    def __init__(self, model: Any, call: Callable[[Any, Any], Any] | None, taps: dict[str, Any] | None = None) -> None:
+        if not isinstance(model, nn.Module):
+            raise InputError(f"model must be a torch module, not {type(model).__name__}. Ready embeddings go to fit.")
+        kept = (value for module in model.modules() for value in vars(module).values() if isinstance(value, Tensor))
+        activations = {id(value): value.detach() for value in kept if not value.is_leaf}  # These cannot be copied.
+        self.model = copy.deepcopy(model, activations).cpu().eval().requires_grad_(False)
+        self.call, self.taps = call or _call_by_names, {role: tap and Tap(*tap) for role, tap in (taps or {}).items()}
+        self.seen: list[tuple[Tap, Tensor]] = []
+        self.calls = Counter[str]()
+        for name, module in self.model.named_modules():
+            module.register_forward_hook(partial(self._record, name))
+
+    def _record(self, name: str, _: nn.Module, inputs: tuple[Any, ...], output: Any) -> None:
+        for side, value in (("input", inputs), ("output", output)):
+            value = value[0] if isinstance(value, tuple | list) and value else value
+            tap = Tap(name, side, self.calls[name])
+            if isinstance(value, Tensor) and value.is_floating_point() and (not self.taps or tap in self.taps.values()):
+                self.seen.append((tap, value.clone() if self.taps else value))  # A later step may work in place.
+        self.calls[name] += 1
+
+    def _trace(self, batch: Any) -> list[tuple[Tap, Tensor]]:
+        self.seen, self.calls = [], Counter[str]()
+        try:
+            self.call(self.model, batch.clone())
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The model failed on a batch of these graphs ({type(error).__name__}: {error}). Check that they have "
+                "the features it was trained on, or say how to run it: call=lambda model, batch: model(...)."
+            ) from error
+        return self.seen
+
+    def locate(self, graphs: list[Any], node_module: str | None, graph_module: str | None) -> None:
+        """The nodes' embedding leaves the last message-passing layer. The graphs' is the first one after that."""
+        modules = dict(self.model.named_modules())
+        for option, name in (("node_module", node_module), ("graph_module", graph_module)):
+            if name is not None and name not in modules:
+                raise InputError(f"{option} is {name!r}, but the model's modules are {listing(list(modules)[1:], 20)}.")
+        # Seven of the larger graphs, so that rows of nodes and rows of graphs differ in number.
+        batch = _batch((sorted(graphs[:500], key=lambda graph: -(graph.num_nodes or 0)) * 7)[:7])
+        with torch.no_grad():
+            seen = [(tap, value) for tap, value in self._trace(batch) if value.dim() == 2]
+        nodes = [
+            place for place, (tap, value) in enumerate(seen) if len(value) == batch.num_nodes and tap.side == "output"
+        ]
+        passed = [place for place in nodes if isinstance(modules[seen[place][0].module], MessagePassing)]
+        wide = [place for place, (_, value) in enumerate(seen) if len(value) == 7 and value.shape[1] > 1]
+        found = {
+            "node_module": [p for p in nodes if seen[p][0].module == node_module] if node_module else passed or nodes,
+            "graph_module": [p for p in wide if seen[p][0][:2] == (graph_module, "output")]
+            if graph_module
+            else [p for p in wide if p > max(passed, default=-1)][:1] or wide,
+        }
+        for option, name in (("node_module", node_module), ("graph_module", graph_module)):
+            if not found[option] and (name or option == "graph_module"):
+                raise InputError(
+                    (
+                        f"The module {name!r} gives no matrix"
+                        if name
+                        else "No module of the model takes or gives a matrix"
+                    )
+                    + f" with a row per {option.removesuffix('_module')}. Name one that does with {option}= (the modules "
+                    f"are {listing(list(modules)[1:], 20)}), or pass ready embeddings to Guard().fit."
+                )
+        self.taps = {option: seen[places[-1]][0] if places else None for option, places in found.items()}
+
+    def embed(self, batch: Any, weights: Tensor | None) -> tuple[Any, Tensor]:
+        """PyG's explainer masks scale every message, so weights reach layers that take no edge_weight."""
+        if weights is not None:
+            set_masks(self.model, weights, batch.edge_index, apply_sigmoid=False)
+        try:
+            seen = dict(self._trace(batch))
+        finally:
+            if weights is not None:
+                clear_masks(self.model)
+        return seen.get(self.taps["node_module"]), seen[self.taps["graph_module"]]
+
+    def check_edges_count(self, graphs: list[Any]) -> None:
+        batch, reason = _batch(graphs[:64]), "its edges do not pass through PyG's MessagePassing layers"
+        weights = torch.ones(batch.num_edges, requires_grad=True)
+        try:
+            if self.taps["node_module"] and self.embed(batch, weights)[1].requires_grad:
+                return
+        except InputError:
+            reason = "it changes the edges between its layers"
+        raise InputError(
+            f"aagod cannot weigh this model's edges, since {reason}. Use the method auto, mahalanobis or lof."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ModelEncoded:
+    probe: Probe
+    graphs: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.graphs)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.array([graph.num_nodes or 0 for graph in self.graphs])
+
+    def run(self, rows: np.ndarray) -> Run:
+        batch = _batch([self.graphs[row] for row in rows])
+        return Run(batch.edge_index, batch.ptr.numpy(), partial(self._embed, batch))
+
+    def _embed(self, batch: Any, weights: Tensor | None) -> tuple[Tensor, Tensor]:
+        nodes, graphs = self.probe.embed(batch, weights)
+        # PyG's pooling gives no row to empty graphs at the end of a batch.
+        return nodes, nn.functional.pad(graphs, (0, 0, 0, batch.num_graphs - len(graphs)))
+
+
+def _batch(graphs: list[Any]) -> Any:
+    shared = set.intersection(*(set(graph.keys()) for graph in graphs))  # New graphs often lack a y.
+    try:
+        return Batch.from_data_list(graphs, exclude_keys=list(set(graphs[0].keys()) - shared)).cpu()
+    except (KeyError, RuntimeError, TypeError) as error:
+        raise InputError(
+            f"These graphs cannot be put in one batch ({error}). Give them all the same features."
+        ) from error
+
+
+def _call_by_names(model: Any, batch: Any) -> Any:
+    """forward(data), or a forward whose arguments are named as the batch's attributes are."""
+    parameters = [
+        p
+        for p in inspect.signature(model.forward).parameters.values()
+        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    ]
+    needed = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
+    if len(needed) == 1 and (needed[0] == "batch" or needed[0] not in batch):
+        return model(batch)
+    if not parameters and hasattr(model, "signature"):  # PyG's Sequential
+        return model(*(getattr(batch, name, None) for name in model.signature.param_dict))
+    if absent := [name for name in needed if not hasattr(batch, name)]:
+        raise InputError(
+            f"The model's forward takes {listing(absent)}, which the graphs do not have. "
+            "Say how to run it: call=lambda model, batch: model(batch.x, batch.edge_index, batch.batch)."
+        )
+    return model(**{p.name: getattr(batch, p.name) for p in parameters if p.name in needed or p.name in batch})
