@@ -29,7 +29,7 @@ def training_weights(chances, owners):
 
 
 def original(network, training, validation, test, scorer):
-    """The test scores at the epoch with the best validation AUROC. Each of those sets is half familiar, half strange."""
+    """The test scores at the epoch with the best validation AUROC. Both sets are half familiar, half strange."""
     batches = [training.take(rows) for rows in np.array_split(np.arange(len(training)), -(-len(training) // BATCH))]
     with torch.no_grad():
         nodes = {batch: network.embed(batch)[0] for batch in [*batches, validation, test]}

@@ -167,7 +167,7 @@ def ocgin(name, training, rng):
 
 
 def glocal_kd(name, training, rng, widths=(256, 256, 128), epochs=50):
-    """Ma et al., WSDM 2022: a student's error in copying a random teacher. Half the authors' width, a third of their epochs."""
+    """Ma et al., WSDM 2022: a student's error in copying a teacher. Half the width, a third of the epochs."""
     sizes = [training.x.shape[1], *widths]
     teacher, student = (nn.ModuleList(map(nn.Linear, sizes, widths)) for _ in range(2))
     teacher.requires_grad_(False)

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import graphken as gk
 from benchmarks import graph_sets

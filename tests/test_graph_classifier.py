@@ -14,7 +14,7 @@ from graphken.graphs import METHODS
 from graphken.graphs.auto import Auto
 from tests.samples import shape, shapes, smiles
 
-QUICK = {"secl": {"steps": 40, "refresh": 10, "width": 16}, **dict.fromkeys(["gin", "gcn", "sage"], {"steps": 40})}
+QUICK = {"secl": {"steps": 40, "refresh": 10, "width": 16}, **{name: {"steps": 40} for name in ("gin", "gcn", "sage")}}
 
 
 def model(method="auto", **parameters):

@@ -232,6 +232,6 @@ class Guard(Estimator):
             self._probe = Probe(self.model, self.call, state["model"]["taps"])
             if digest(self.model) != state["model"]["weights"]:
                 raise InputError(
-                    "The model's weights differ from those that this guard was fitted on. Load those weights, or fit again."
+                    "The model's weights differ from those that the guard was fitted on. Load those, or fit again."
                 )
         self._use(state)

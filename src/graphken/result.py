@@ -115,8 +115,8 @@ def _sentences(summary: dict[str, Any]) -> list[str]:
     if summary["job"] == "screen":
         read, judged = f"{summary['items']:,} new {items}, set against {summary['known']:,} known ones.", "new"
     else:
-        read = f"{summary['items']:,} {items}, {summary['labelled']:,} of them labelled in {len(summary['classes'])} classes."
-        judged = "unlabelled"
+        labelled = f"{summary['labelled']:,} of them labelled in {len(summary['classes'])} classes"
+        read, judged = f"{summary['items']:,} {items}, {labelled}.", "unlabelled"
     lines = [
         read,
         f"Flagged {flagged:,} of {summary[judged]:,} {judged} {items} as unknown"

@@ -54,6 +54,7 @@ def test_bad_input_exits_with_2(arguments, message, capsys):
 def test_the_default_loads_no_network_library():
     code = (
         "import sys, graphken as gk; gk.GraphClassifier().fit(gk.read_graphs('molecules.csv', label='use'));"
-        "gk.Guard().fit('molecules.csv').predict('library.smi'); assert not {'torch', 'numba', 'sklearn'} & set(sys.modules)"
+        "gk.Guard().fit('molecules.csv').predict('library.smi');"
+        "assert not {'torch', 'numba', 'sklearn'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -67,4 +67,5 @@ class GraphSet:
 
     def __repr__(self) -> str:
         labelled, classes = (self.labels.codes >= 0).sum(), len(self.labels.classes)
-        return f"GraphSet({len(self):,} {self.noun}s, {self.packed.starts[-1]:,} nodes, {labelled:,} labels in {classes} classes)"
+        size = f"{len(self):,} {self.noun}s, {self.packed.starts[-1]:,} nodes"
+        return f"GraphSet({size}, {labelled:,} labels in {classes} classes)"

@@ -26,7 +26,7 @@ class Table(NamedTuple):
 
 @numba.njit
 def new_heaps(items: int) -> Heaps:
-    return Heaps(np.empty((items, 3), np.int32), np.empty((items, 2)))
+    return Heaps(np.empty((items + 1, 3), np.int32), np.empty((items, 2)))
 
 
 @inlined
@@ -34,12 +34,15 @@ def _meld(heaps: Any, first: int, second: int) -> int:
     if first == NONE or second == NONE:
         return max(first, second)
     links, keys = heaps
-    if keys[second, 0] < keys[first, 0] or (keys[second, 0] == keys[first, 0] and keys[second, 1] < keys[first, 1]):
-        first, second = second, first
+    # Without branches, which would be mispredicted half the time.
+    swap = (keys[second, 0] < keys[first, 0]) | (
+        (keys[second, 0] == keys[first, 0]) & (keys[second, 1] < keys[first, 1])
+    )
+    change = (first ^ second) * swap
+    first, second = first ^ change, second ^ change
     eldest = links[first, CHILD]
     links[first, CHILD], links[second, NEXT], links[second, BEFORE] = second, eldest, first
-    if eldest != NONE:
-        links[eldest, BEFORE] = second
+    links[eldest, BEFORE] = second  # With no child this writes to the spare last row.
     return first
 
 
@@ -50,7 +53,7 @@ def push(heaps: Any, root: int, item: int, key: float, tie: float) -> int:
     return _meld(heaps, root, item)
 
 
-@inner
+@inlined
 def remove(heaps: Any, root: int, item: int) -> int:
     """The new root. The item's children are melded in pairs from the left, and then all from the right."""
     links, child, paired, rest = heaps.links, int64(heaps.links[item, CHILD]), NONE, NONE
@@ -66,8 +69,7 @@ def remove(heaps: Any, root: int, item: int) -> int:
         return rest
     before, after = links[item, BEFORE], links[item, NEXT]
     links[before, CHILD if links[before, CHILD] == item else NEXT] = after
-    if after != NONE:
-        links[after, BEFORE] = before
+    links[after, BEFORE] = before
     return _meld(heaps, root, rest)
 
 

@@ -1,4 +1,4 @@
-"""PPGN (Maron et al., NeurIPS 2019): a network on the n x n table of a graph's node pairs. Its time grows as n cubed."""
+"""PPGN (Maron et al., NeurIPS 2019): a network on the n x n table of node pairs. Its time grows as n cubed."""
 
 import numpy as np
 import torch

@@ -8,7 +8,7 @@ ONE_SIDED = 0.05  # the weight of a link that only one end chose
 
 
 def nearest(points: np.ndarray, among: np.ndarray, count: int, euclidean: bool = False) -> np.ndarray:
-    """For each point, the places of the `count` nearest in `among`, the nearest first. Rows are unit unless `euclidean`."""
+    """The places of each point's `count` nearest in `among`, in order. Rows are unit unless `euclidean`."""
     count, step, found = min(count, len(among)), max(16, CELLS_AT_ONCE // len(among)), []
     against, lengths = -among.T, np.einsum("ij,ij->i", among, among) / 2
     for start in range(0, max(len(points), 1), step):

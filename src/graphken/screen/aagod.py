@@ -99,7 +99,7 @@ class AAGOD(Plain):
         return embeddings(encoded, rows, self._amplifier(state).weights)
 
     def edge_weights(self, state: State, prepared: Any) -> pd.DataFrame:
-        """A row per edge: its graph's row, its ends within that graph, and its weight as the mean of both directions."""
+        """A row per edge: its graph's row, its ends within that graph, and its mean weight in both directions."""
         encoded, amplifier, parts = self.encoded(state, prepared), self._amplifier(state), []
         for rows in runs(encoded.sizes, np.arange(len(encoded)), 2**12):
             run = encoded.run(rows)

@@ -103,7 +103,7 @@ class Probe:
                         if name
                         else "No module of the model takes or gives a matrix"
                     )
-                    + f" with a row per {option.removesuffix('_module')}. Name one that does with {option}= (the modules "
+                    + f" with a row per {option.removesuffix('_module')}. Name one with {option}= (the modules "
                     f"are {listing(list(modules)[1:], 20)}), or pass ready embeddings to Guard().fit."
                 )
         self.taps = {option: seen[places[-1]][0] if places else None for option, places in found.items()}
