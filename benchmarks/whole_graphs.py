@@ -14,7 +14,9 @@ from graphken.decide.metrics import ranking_metrics
 from graphken.evaluation import TITLES, measures
 
 DEVELOPED_ON = ["Letter-high", "COIL-DEL", "COLORS-3", "MSRC_9", "REDDIT-MULTI-12K-1111", "drugs"]
-HELD_OUT = ["Letter-med", "ENZYMES", "Synthie", "Fingerprint"]
+SEEN_LATER = ["Synthie", "Fingerprint"]
+HELD_OUT = ["Letter-med", "ENZYMES", "COLLAB-500", "IMDB-MULTI", "TRIANGLES"]
+OTHERS = SEEN_LATER + HELD_OUT
 
 
 def measure(dataset, labels, method, seed):
@@ -42,7 +44,7 @@ def settings(options, names):
 
 
 def jobs(options):
-    for name, labels in settings(options, DEVELOPED_ON + HELD_OUT):
+    for name, labels in settings(options, DEVELOPED_ON + OTHERS):
         for method in options.methods or ["auto", *PEERS]:
             for seed in range(options.draws or 3):
                 if method != "forest" or name in graph_sets.MOLECULES:
@@ -56,7 +58,7 @@ def _by_setting(frame, column):
 
 def tables(frame):
     frame = frame.assign(dataset=frame["dataset"].replace({"REDDIT-MULTI-12K-1111": "Reddit subset"}))
-    held_out, is_peer = frame["dataset"].isin(HELD_OUT), frame["method"].isin(PEERS)
+    other, is_peer = frame["dataset"].isin(OTHERS), frame["method"].isin(PEERS)
     made, ours = {}, frame[frame["method"] == "auto"]
     if is_peer.any() and len(ours):
         aurocs, accuracies = (_by_setting(frame[is_peer], column) for column in ("auroc", "accuracy"))
@@ -70,12 +72,12 @@ def tables(frame):
         table.insert(2, "Which", aurocs.idxmax())
         table.insert(4, "Best peer's", accuracies.max())
         made["graphs"] = table.rename(columns=TITLES, index={name: f"{name} (held out)" for name in HELD_OUT})
-    kept = best_variants(frame[frame["detector"].isin(complete(frame[~held_out])["detector"])])
+    kept = best_variants(frame[frame["detector"].isin(complete(frame[~other])["detector"])])
     means = {
         f"{TITLES[column]}{suffix}": _by_setting(rows, column).mean(axis=1)
         for suffix, rows in (
-            ("", kept[~kept["dataset"].isin(HELD_OUT)]),
-            (", held out", kept[kept["dataset"].isin(HELD_OUT)]),
+            ("", kept[~kept["dataset"].isin(OTHERS)]),
+            (", other sets", kept[kept["dataset"].isin(OTHERS)]),
         )
         for column in ("auroc", "accuracy")
         if len(rows)

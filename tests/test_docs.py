@@ -1,4 +1,4 @@
-"""The examples in the docs run, on the demo's tables."""
+"""The examples in the docs run, on the demo's tables and some made-up molecules."""
 
 import re
 import shlex
@@ -8,15 +8,18 @@ import pytest
 
 from graphken.cli import main
 from graphken.demo import digits
+from tests.samples import write_molecules
 
 ROOT = Path(__file__).parent.parent
+PAGES = ("nodes", "methods", "layers", "graphs", "screening")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/nodes.md", "docs/methods.md", "docs/layers.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, table in digits()._asdict().items():
         table.to_csv(f"{name}.csv", index=False)
+    write_molecules()
     text = (ROOT / page).read_text()
     for command in re.findall(r"^graphken (.*)", text, re.MULTILINE):
         with pytest.raises(SystemExit) as stopped:

@@ -38,7 +38,7 @@ class Auto:
         return features_of(data, self.width, learned)
 
     def fit(self, prepared: Features, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
-        rows, labels = self._sample(prepared.signatures, training_labels, rng)
+        rows, labels, repeats = self._sample(prepared.signatures, training_labels, rng)
         state: State = {"relevance": relevance.fit(prepared.measures[rows[labels.rows]], labels.classes), "own": {}}
         blocks = self._blocks(state, prepared, rows)
         state["blocks"] = view_weights.block_shares(blocks, labels.rows, labels.classes)
@@ -49,7 +49,7 @@ class Auto:
         for _ in range(SMOOTHING_STEPS):
             smooth = self.smoothing * (step @ smooth) + (1 - self.smoothing) * own
         near = compact(smooth, self.width, 0.3, {})
-        state["open set"] = open_set.fit(_views(own, near), "own", len(rows), labels, rng, self.clusterings)
+        state["open set"] = open_set.fit(_views(own, near), "own", len(rows), labels, rng, self.clusterings, repeats)
         walk = operators.row_normalised(links).__matmul__
         state |= {
             "signatures": prepared.signatures[rows],
@@ -84,13 +84,14 @@ class Auto:
 
     def _sample(
         self, signatures: np.ndarray, labels: TrainingLabels, rng: np.random.Generator
-    ) -> tuple[np.ndarray, TrainingLabels]:
+    ) -> tuple[np.ndarray, TrainingLabels, np.ndarray]:
         """Repeats count once, or they would be a cluster of their own. The order is random, since it breaks ties."""
-        first = np.unique(signatures, return_index=True)[1]
-        pool = first[~np.isin(signatures[first], signatures[labels.rows])]
-        rows, labels = open_set.sample(pool, labels, self.sample, rng)
+        pool, repeats = np.delete(np.arange(len(signatures)), labels.rows), np.ones(len(signatures))
+        _, first, counts = np.unique(signatures[pool], return_index=True, return_counts=True)
+        repeats[pool[first]] = counts
+        rows, labels = open_set.sample(pool[first], labels, self.sample, rng)
         order = rng.permutation(len(rows))
-        return rows[order], labels._replace(rows=order.argsort()[labels.rows])
+        return rows[order], labels._replace(rows=order.argsort()[labels.rows]), repeats[rows[order]]
 
     def _blocks(self, state: State, prepared: Features, rows: np.ndarray) -> dict[str, np.ndarray]:
         measured = centred(relevance.points(state["relevance"], prepared.measures[rows]), state["relevance"])

@@ -17,6 +17,7 @@ from graphken.scores.embedding import compact, reduced
 PATTERNS = ("node kinds", "edge kinds", "subtrees", "deep subtrees")
 ATTRIBUTES = {
     "attributes": ("nodes", 8),
+    "neighbourhoods, broad": ("neighbourhoods", 1),
     "neighbourhoods": ("neighbourhoods", 2),
     "neighbourhoods, fine": ("neighbourhoods", 4),
     "edges": ("edges", 2),
