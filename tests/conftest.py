@@ -16,6 +16,11 @@ def seeded_torch():
     torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("GRAPHKEN_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = Path(os.environ.get("GRAPHKEN_DATA", "absent")) / "node"

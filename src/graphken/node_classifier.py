@@ -1,22 +1,26 @@
 """The estimator for one graph with some nodes labelled."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, replace
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from graphken import cluster, workspace
 from graphken.classifier import Classifier, check_classes
 from graphken.data.account import account
 from graphken.data.cells import positions
 from graphken.data.encoded import EncodedGraph
-from graphken.data.encoding import encode
+from graphken.data.encoding import Encoding, encode
 from graphken.data.graph import Graph
 from graphken.data.labels import from_outside
 from graphken.data.objects import is_networkx
 from graphken.data.reading import read_graph
+from graphken.data.relations import relation_subsets
 from graphken.decide.edges import score_edges
 from graphken.decide.folds import Folds, fit_folds, renumbered, split
 from graphken.errors import InputError
@@ -31,9 +35,13 @@ class NodeClassifier(Classifier):
     `false_flags` (0.05 unless `fdr` is given) bounds the share of known nodes that are flagged; `fdr` bounds
     the share of flags that are wrong. `method` is a name or an object that follows `graphken.Method`, and
     `method_options` changes its settings. With `score_edges`, the result also ranks the edges.
+
+    `text_encoder` names a sentence-transformers model for text columns, which `tune_text` steps first train on the
+    edges. Arrays beyond the `memory` budget go to files under `work`. With `distributed`, the processes that torchrun
+    started share the work, and each must make the same calls.
     """
 
-    job, methods = "nodes", METHODS
+    job, methods, not_saved = "nodes", METHODS, ("threads", "memory", "work", "distributed")
 
     def __init__(
         self,
@@ -43,6 +51,11 @@ class NodeClassifier(Classifier):
         fdr: float | None = None,
         method_options: Mapping[str, Any] | None = None,
         score_edges: bool = False,
+        text_encoder: str | None = None,
+        tune_text: int = 0,
+        memory: str | int | None = None,
+        work: str | PathLike[str] | None = None,
+        distributed: bool = False,
         seed: int = 0,
         device: str = "cpu",
         threads: int | None = None,
@@ -57,6 +70,11 @@ class NodeClassifier(Classifier):
             threads=threads,
         )
         self.score_edges = score_edges
+        self.text_encoder = text_encoder
+        self.tune_text = tune_text
+        self.memory = memory
+        self.work = work
+        self.distributed = distributed
 
     @staticmethod
     def as_data(data: Any, labels: Any = None) -> Graph:
@@ -74,7 +92,7 @@ class NodeClassifier(Classifier):
         rng = np.random.default_rng(self.seed)
         folds = split(graph.labels, rng)
         with self._working():
-            encoded, encoding = encode(graph)
+            encoded, encoding = self._encoded(graph, method, None)
             prepared = method.prepare(encoded)
             state = {
                 "classes": graph.labels.classes,
@@ -98,12 +116,32 @@ class NodeClassifier(Classifier):
                 f"{state['labelled_ids'][rows.argmin()]!r}. They set the error rate: include them, or fit again."
             )
         with self._working():
-            encoded, _ = encode(graph, state["encoding"])
+            encoded, _ = self._encoded(graph, self.method_, state["encoding"])
             prepared = prepared_by(self.method_, encoded, state["learned"])
             return self._answer(graph, encoded, prepared, *renumbered(Folds(**state["folds"]), state["fits"], rows))
 
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        with workspace.opened(self.memory, self.work), cluster.joined(self.distributed), super()._working():
+            yield
+
+    def _encoded(self, graph: Graph, method: Any, encoding: Encoding | None) -> tuple[EncodedGraph, Encoding]:
+        if graph.typed and (self.score_edges or not getattr(method, "takes_types", False)):
+            raise InputError("A typed graph takes the methods auto, scr and scr-m, and its edges cannot be scored.")
+        workspace.require(_bytes_needed(graph, method))
+        if not self.text_encoder:
+            if self.tune_text:
+                raise InputError("--tune-text needs a --text-encoder to tune.")
+            return encode(graph, encoding)
+        from graphken.nn.sentences import SentenceEncoder
+
+        encoded, encoding = encode(graph, encoding, SentenceEncoder(self.text_encoder, self.tune_text, self.seed))
+        if not any("text" in own["columns"].values() for own in encoding["types"].values()):
+            raise InputError("No column was read as text, so --text-encoder has nothing to do. Name one with --text.")
+        return encoded, encoding
+
     def _answer(self, graph: Graph, encoded: EncodedGraph, prepared: Any, folds: Folds, fits: list[State]) -> Result:
-        degrees = np.diff(encoded.undirected.indptr)
+        degrees = np.diff(encoded.undirected.indptr[: len(graph) + 1])
         table, facts = self._classified(graph.nodes.ids, graph.labels.given, prepared, folds, fits, degrees)
         notes = [*graph.notes, *graph.labels.notes, *facts.pop("notes")]
         read = account(graph, encoded, self.state_["encoding"])
@@ -117,3 +155,16 @@ class NodeClassifier(Classifier):
         scores = score_edges(self.method_, prepared, fits, len(graph), sources, targets)
         table = pd.DataFrame({"source": ids.array[sources], "target": ids.array[targets], "score": scores})
         return table.sort_values("score", ascending=False, kind="stable")
+
+
+def _bytes_needed(graph: Graph, method: Any) -> int:
+    """About the most that a run's large arrays hold at once: the edges while they are sorted, or all that follows."""
+    subsets = len(relation_subsets(graph)) if graph.typed else 1
+    entries = 2 * sum(len(relation.sources) for relation in graph.relations)
+    widths = [
+        (len(nodes), nodes.columns.shape[1] + (nodes.matrix.shape[1] if isinstance(nodes.matrix, np.ndarray) else 0))
+        for nodes in graph.node_sets.values()
+    ]
+    own = method.bytes_per_node(sum(width for _, width in widths), subsets) if hasattr(method, "bytes_per_node") else 0
+    stored = 4 * entries * subsets + sum(4 * count * width for count, width in widths) + graph.node_count * own
+    return max(12 * entries, stored)

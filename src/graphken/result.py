@@ -51,23 +51,23 @@ class Result:
 
 
 def table_of(ids: pd.Series, given: np.ndarray, classes: list[Any], scored: Scored, decision: Decision) -> pd.DataFrame:
-    closest = np.array(classes, object)[scored.probabilities.argmax(1)]
-    prediction = np.where(pd.isna(given), np.where(decision.unknown, UNKNOWN, closest), given)
-    return pd.DataFrame(
-        {
-            "id": as_ids(ids),
-            "prediction": pd.Series(prediction, dtype=object),
-            "unknown": decision.unknown,
-            "closest": pd.Series(closest).infer_objects(),
-            "confidence": scored.probabilities.max(1),
-            "p_value": decision.p_value,
-            "score": scored.score.astype(np.float32),
-            "group": pd.Series(pd.NA, ids.index, "Int64"),
-            "given": pd.Series(given, dtype=object),
-            **{f"prob_{name}": column for name, column in zip(classes, scored.probabilities.T, strict=True)},
-            "in_promise": decision.in_promise,
-        }
+    best = scored.probabilities.argmax(1)
+    prediction = np.where(
+        pd.isna(given), np.array([*classes, UNKNOWN], object)[np.where(decision.unknown, -1, best)], given
     )
+    first = {
+        "id": as_ids(ids),
+        "prediction": pd.Series(prediction, dtype=object),
+        "unknown": decision.unknown,
+        "closest": pd.Series(classes, dtype=object).infer_objects().take(best).reset_index(drop=True),
+        "confidence": scored.probabilities[np.arange(len(best)), best],
+        "p_value": decision.p_value,
+        "score": scored.score.astype(np.float32),
+        "group": pd.Series(pd.NA, ids.index, "Int64"),
+        "given": pd.Series(given, dtype=object),
+    }
+    chances = pd.DataFrame(scored.probabilities, columns=[f"prob_{name}" for name in classes], copy=False)
+    return pd.concat([pd.DataFrame(first), chances], axis=1).assign(in_promise=decision.in_promise)
 
 
 def screening_table(score: np.ndarray, decision: Decision, nearest: Any, similarity: np.ndarray) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from graphken.errors import InputError, listing
 from graphken.method import Method
 
 Count = Annotated[int, 1, math.inf, "a whole number from 1"]
+Whole = Annotated[int, 0, math.inf, "a whole number from 0"]
 Amount = Annotated[float, 0, math.inf, "a number from 0"]
 Share = Annotated[float, 0, 1, "a number from 0 to below 1"]
 Positive = Annotated[float, math.ulp(0), math.inf, "a number above 0"]

@@ -30,7 +30,7 @@ def mixed():
 
 def test_each_column_is_read_by_its_kind():
     encoded, encoding = encode(gk.read_graph(mixed(), EDGES))
-    assert encoding["nodes"] == {
+    assert encoding["types"]["nodes"]["columns"] == {
         **{"amount": "number", "colour": "category", "town": "category", "joined": "date", "title": "text"},
         **{"email": "not used: another id", "row": "not used: another id", "account_id": "not used: another id"},
         **{"same": "not used: the same in every row", "blank": "not used: empty"},
@@ -48,7 +48,7 @@ def test_columns_that_show_who_is_labelled_are_left_out():
         checked=labelled,
         reviewed=mixed()["joined"].where(labelled),
     )
-    kinds = encode(gk.read_graph(nodes, EDGES))[1]["nodes"]
+    kinds = encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]
     assert [name for name, kind in kinds.items() if "who is labelled" in kind] == ["split", "checked", "reviewed"]
 
 

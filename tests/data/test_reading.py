@@ -13,7 +13,7 @@ EDGES = pd.DataFrame({"source": ["a", "a", "b", "c", "c"], "target": ["b", "b", 
 
 
 def adjacency(graph):
-    return graph.edges.adjacency(len(graph)).toarray().tolist()
+    return graph.adjacency().toarray().tolist()
 
 
 def test_repeats_count_once_loops_go_and_edges_run_both_ways():

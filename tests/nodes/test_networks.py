@@ -74,7 +74,7 @@ def test_the_recipe(degree, homophily, form):
 @pytest.mark.parametrize("within", [0.0, 0.5, 0.9])
 def test_homophily_is_estimated_from_few_labels(within):
     graph = planted((300,) * 4, known=4, labels=40, homophily=within, degree=16).graph()
-    estimate = supergat.estimated_homophily(graph.edges.adjacency(len(graph)), training_labels(graph))
+    estimate = supergat.estimated_homophily(graph.adjacency(), training_labels(graph))
     assert estimate == pytest.approx(within + (1 - within) / 4, abs=0.1)
 
 

@@ -1,5 +1,6 @@
 """Write a run's files and print its closing summary."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 
 
 def finish(model: "Estimator", result: "Result", out: Path, extra_files: Mapping[str, bytes] | None = None) -> None:
+    if (
+        os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ
+    ):  # Under torchrun, one process writes.
+        return
     files = result.write(out, {"model.safetensors": model.to_bytes(), **(extra_files or {})})
     print(*_reading(result.summary), "", result, "", f"Wrote {', '.join(files)} in {out}", sep="\n")
 

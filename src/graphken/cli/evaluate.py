@@ -7,12 +7,12 @@ import graphken
 from graphken.cli import options
 from graphken.output import check_folder, write_files
 
-INPUT = options.ONE_GRAPH | options.GRAPH_SET
+INPUT = options.ONE_GRAPH | options.GRAPH_SET | options.NODE_MODEL
 
 
 @options.taking(INPUT | options.fitting("Any method of the nodes or graphs command."))
 def evaluate(
-    data: Annotated[Path, Argument(metavar="DATA", help="A node table, or whatever the graphs command takes.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="Whatever the nodes or the graphs command takes.")],
     edges: Annotated[Path | None, Argument(metavar="[EDGES]", help="The node table's edges.")] = None,
     truth: Annotated[Path | None, Option(metavar="FILE", help="An id,label table of true labels to test on.")] = None,
     hide: Annotated[list[str] | None, Option(metavar="CLASS", help="Hide this class. May be repeated.")] = None,
@@ -20,13 +20,23 @@ def evaluate(
     **given: Any,
 ) -> None:
     """Measure a method on your data: against --truth, or else by hiding each known class in turn."""
+    from graphken.data.ogb import holds_ogb
+
     if out:
         check_folder(out)
-    whole = edges is None or given["graph"] is not None
-    group, job = (options.GRAPH_SET, "whole graphs") if whole else (options.ONE_GRAPH, "the nodes of one graph")
-    options.refuse_others(given, INPUT, group, job)
-    model = (graphken.GraphClassifier if whole else graphken.NodeClassifier)(**options.parameters(given))
-    read = (graphken.read_graphs if whole else graphken.read_graph)(data, edges, **options.picked(given, group))
+    one_graph = (
+        data.is_dir() and (holds_ogb(data) or any(data.glob("[Nn]odes_*"))) if edges is None else not given["graph"]
+    )
+    model: graphken.NodeClassifier | graphken.GraphClassifier
+    read: graphken.Graph | graphken.GraphSet
+    if one_graph:
+        options.refuse_others(given, INPUT, options.ONE_GRAPH | options.NODE_MODEL, "the nodes of one graph")
+        model = graphken.NodeClassifier(**options.parameters(given), **options.picked(given, options.NODE_MODEL))
+        read = graphken.read_graph(data, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
+    else:
+        options.refuse_others(given, INPUT, options.GRAPH_SET, "whole graphs")
+        model = graphken.GraphClassifier(**options.parameters(given))
+        read = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
     evaluation = graphken.evaluate(model, read, truth=truth, hide=hide)
     print(evaluation)
     if out:

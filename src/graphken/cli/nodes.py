@@ -1,18 +1,20 @@
+import os
 from typing import Annotated, Any
 
 from typer import Option
 
 import graphken
+from graphken import threads
 from graphken.cli import options
 from graphken.cli.closing import finish
 from graphken.output import check_folder
 
 
-@options.taking(options.ONE_GRAPH | options.NODE_FITTING)
+@options.taking(options.ONE_GRAPH | options.NODE_FITTING | options.NODE_MODEL)
 def nodes(
     nodes: options.Nodes,
-    edges: options.Edges,
     out: options.Out,
+    edges: options.Edges = None,
     score_edges: Annotated[
         bool, Option("--score-edges", help="Also rank the edges, the least plausible first.")
     ] = False,
@@ -21,5 +23,8 @@ def nodes(
 ) -> None:
     """Give every node of a graph a known class, or flag it as unknown."""
     check_folder(out)
-    model = graphken.NodeClassifier(score_edges=score_edges, **options.parameters(given))
-    finish(model, model.fit_predict(graphken.read_graph(nodes, edges, **options.picked(given, options.ONE_GRAPH))), out)
+    own = {"score_edges": score_edges, "distributed": int(os.environ.get("WORLD_SIZE", 1)) > 1}
+    model = graphken.NodeClassifier(**own, **options.parameters(given), **options.picked(given, options.NODE_MODEL))
+    with threads.limited(given["threads"]):
+        graph = graphken.read_graph(nodes, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
+    finish(model, model.fit_predict(graph), out)

@@ -27,8 +27,13 @@ def _fitting(kind: Any, default: Any, metavar: str, help: str, *names: str) -> t
 
 
 MANY_GRAPHS = "A table with SMILES, a .smi or SDF file, a TU zip or folder, or a folder with nodes.csv and edges.csv."
-Nodes = Annotated[Path, Argument(metavar="NODES", help="A table with ids, labels (blank = unlabelled) and features.")]
-Edges = Annotated[Path, Argument(metavar="EDGES", help="A table whose source and target columns name nodes.")]
+Nodes = Annotated[
+    Path,
+    Argument(
+        metavar="NODES", help="A table with ids, labels (blank = unlabelled) and features; or a typed or OGB folder."
+    ),
+]
+Edges = Annotated[Path | None, Argument(metavar="[EDGES]", help="A table whose source and target columns name nodes.")]
 Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder to write.")]
 NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report (none is written yet).")]
 
@@ -48,6 +53,15 @@ ONE_GRAPH: Group = TABLES | {
     "weight": _input(str, "COL", "The column of EDGES that holds edge weights."),
     "directed": _switch("--directed", "Edges count one way only."),
     "missing_nodes": _input(str, "add|drop", "What to do with edges that name a node not in NODES."),
+    "classify": _input(str, "TYPE", "In a typed graph, the type of node to classify, if not the one with labels."),
+}
+ROOM: Group = {
+    "memory": _fitting(str | None, None, "SIZE", "Large arrays beyond this budget go to disk (default 2G)."),
+    "work": _fitting(Path | None, None, "DIR", "The folder for those arrays (default: your cache folder)."),
+}
+NODE_MODEL: Group = ROOM | {
+    "text_encoder": _input(str, "MODEL", "A sentence-transformers model for text columns, instead of TF-IDF."),
+    "tune_text": _fitting(int, 0, "STEPS", "First train that model on the edges for this many steps."),
 }
 GRAPH_SET: Group = TABLES | {
     "smiles": _input(str, "COL", "The SMILES column, if it is not called smiles."),
@@ -73,7 +87,7 @@ def fitting(methods: str) -> Group:
     }
 
 
-NODE_FITTING = fitting("auto, oodgat, supergat, mlp, gcn, sage, gat or gatv2.")
+NODE_FITTING = fitting("auto, oodgat, supergat, scr, scr-m, mlp, gcn, sage, gat or gatv2.")
 
 
 def taking(group: Group) -> Callable[[Command], Command]:

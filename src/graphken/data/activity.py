@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from graphken import sweeps, workspace
 from graphken.data.graph import Relation
 
 
@@ -15,10 +16,14 @@ def activity(edges: Relation, columns: list[str], node_count: int) -> np.ndarray
     measures = [(edges.columns[name].dtype.kind == "M", edges.columns[name]) for name in columns]
     if edges.weights is not None:
         measures.append((False, pd.Series(edges.weights)))
-    both = np.concatenate([edges.sources, edges.targets])
     parts = []
-    for nodes in (edges.sources, edges.targets) if edges.directed else (both,):
-        parts.append(np.bincount(nodes, minlength=node_count).astype(float))
+    for nodes in (
+        (edges.sources, edges.targets) if edges.directed else (np.concatenate([edges.sources, edges.targets]),)
+    ):
+        cuts = sweeps.blocks(len(nodes), max(node_count, 2**22))
+        parts.append(
+            sum((np.bincount(workspace.read(nodes, cut), minlength=node_count) for cut in cuts), np.zeros(node_count))
+        )
         for is_date, column in measures:
             values = days(column) if is_date else column.to_numpy(float)
             values = np.resize(values, len(nodes))

@@ -60,7 +60,10 @@ def typed(table: Table, name: str) -> pd.Series:
         return _text_series(as_text(column), column)
     if column.dtype.kind == "m":
         return column.dt.total_seconds()
-    numbers = column.to_numpy(float, na_value=np.nan) if column.dtype.kind in "biuf" else _clean_numbers(table, column)
+    kept_as = np.float32 if column.dtype == np.float32 else float
+    numbers = (
+        column.to_numpy(kept_as, na_value=np.nan) if column.dtype.kind in "biuf" else _clean_numbers(table, column)
+    )
     if numbers is None:
         return _from_text(table, name)
     if np.isinf(numbers).any():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from graphken.data.adjacency import EdgeList, adjacency_of
 from graphken.data.cells import as_text
 from graphken.data.labels import Labels
 
@@ -41,19 +43,7 @@ class Relation:
     directed: bool = False
     source_set: str = NODES
     target_set: str = NODES
-
-    def adjacency(self, node_count: int) -> sparse.csr_array:
-        """Entry (i, j) weighs the edge j -> i. Repeats add their weights, or count once when there are none."""
-        apart = self.sources != self.targets
-        weights = np.ones(apart.sum()) if self.weights is None else self.weights[apart]
-        index_type = sparse.get_index_dtype(maxval=max(node_count, 2 * len(weights)))
-        ends = self.targets[apart].astype(index_type), self.sources[apart].astype(index_type)
-        matrix = sparse.csr_array((weights.astype(np.float32), ends), shape=(node_count, node_count))
-        matrix.eliminate_zeros()
-        if self.weights is None:
-            matrix.data[:] = 1
-        # The larger of the two directions, so that listing each edge both ways changes nothing.
-        return matrix if self.directed else matrix.maximum(matrix.T).tocsr()
+    name: str = "edges"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +72,40 @@ class Graph:
         (relation,) = self.relations
         return relation
 
+    @property
+    def typed(self) -> bool:
+        return len(self.node_sets) > 1 or len(self.relations) > 1
+
+    @property
+    def directed(self) -> bool:
+        return any(relation.directed for relation in self.relations)
+
+    @property
+    def weighted(self) -> bool:
+        return any(relation.weights is not None for relation in self.relations)
+
+    @property
+    def node_count(self) -> int:
+        return sum(map(len, self.node_sets.values()))
+
+    @property
+    def starts(self) -> dict[str, int]:
+        """Where each set's nodes begin, when all are numbered in turn."""
+        return dict(zip(self.node_sets, accumulate(map(len, self.node_sets.values()), initial=0), strict=False))
+
+    def adjacency(self, names: list[str] | None = None, directed: bool | None = None) -> sparse.csr_array:
+        """Of all relations or the named ones. Entry (i, j) weighs the edge j -> i."""
+        lists = [
+            EdgeList(own.sources, own.targets, own.weights, self.starts[own.source_set], self.starts[own.target_set])
+            for own in self.relations
+            if names is None or own.name in names
+        ]
+        return adjacency_of(lists, self.node_count, self.directed if directed is None else directed)
+
     def __len__(self) -> int:
         return len(self.nodes)
 
     def __repr__(self) -> str:
         edges = sum(len(relation.sources) for relation in self.relations)
         labelled, classes = (self.labels.codes >= 0).sum(), len(self.labels.classes)
-        return f"Graph({len(self):,} nodes, {edges:,} edges, {labelled:,} labels in {classes} classes)"
+        return f"Graph({self.node_count:,} nodes, {edges:,} edges, {labelled:,} labels in {classes} classes)"

@@ -117,7 +117,7 @@ def _graphs(
                 f"{nodes.place(int(differs.argmax()))}: this graph's nodes differ in {name!r}. Give a graph one label "
                 "or, if the column describes the nodes, pass the graphs' labels with --labels."
             )
-    return Table(frame, (graphs or nodes).name), owners, per_graph
+    return Table(frame, (nodes if graphs is None else graphs).name), owners, per_graph
 
 
 def _features(table: Table, roles: dict[str, str], ignore: Names[str]) -> pd.DataFrame:

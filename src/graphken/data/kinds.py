@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphken.data.graph import Graph
+from graphken import sweeps, workspace
+from graphken.data.graph import Graph, NodeSet
 from graphken.data.words import words_of
 
 WIDE = 32  # From this many columns on, mostly-zero counts are a bag of words rather than measurements.
@@ -15,25 +16,36 @@ FEW_LEVELS = 16
 
 
 def plan(graph: Graph) -> dict[str, Any]:
-    nodes, matrix = graph.nodes, graph.nodes.matrix
-    kinds = {name: kind_of(column, name in nodes.text_columns) for name, column in nodes.columns.items()}
-    if sum(kind == "count" for kind in kinds.values()) < WIDE:
-        kinds = {name: "number" if kind == "count" else kind for name, kind in kinds.items()}
-    for name, kind in kinds.items():
-        if kind != "count" and not kind.startswith("not used") and _marks(nodes.columns[name], graph.labels.codes >= 0):
-            kinds[name] = "not used: it shows who is labelled"
-    edge_kinds = {name: kind_of(column) for name, column in graph.edges.columns.items()}
+    labelled = graph.labels.codes >= 0
+    on_edges = {} if graph.typed else {name: kind_of(column) for name, column in graph.edges.columns.items()}
     return {
-        "nodes": kinds,
-        "edges": {name: "amount" if kind in ("number", "count") else kind for name, kind in edge_kinds.items()},
-        "matrix": None if matrix is None else {"width": matrix.shape[1], "counts": _holds_counts(matrix)},
-        "directed": graph.edges.directed,
-        "weighted": graph.edges.weights is not None,
+        "types": {
+            kind: _node_plan(own, labelled if own is graph.nodes else None) for kind, own in graph.node_sets.items()
+        },
+        "edges": {name: "amount" if kind in ("number", "count") else kind for name, kind in on_edges.items()},
+        "directed": graph.directed,
+        "weighted": graph.weighted,
         "learned": {},
     }
 
 
+def _node_plan(nodes: NodeSet, labelled: np.ndarray | None) -> dict[str, Any]:
+    kinds, marking = {}, []
+    for name, column in nodes.columns.items():
+        kinds[name] = kind_of(column, name in nodes.text_columns)
+        if labelled is not None and not kinds[name].startswith("not used") and _marks(column, labelled):
+            marking.append(name)
+        if column.dtype.kind == "f":
+            workspace.release(column.to_numpy())
+    if sum(kind == "count" for kind in kinds.values()) < WIDE:
+        kinds = {name: "number" if kind == "count" else kind for name, kind in kinds.items()}
+    kinds |= {name: "not used: it shows who is labelled" for name in marking if kinds[name] != "count"}
+    matrix = None if nodes.matrix is None else {"width": nodes.matrix.shape[1], "counts": _holds_counts(nodes.matrix)}
+    return {"columns": kinds, "matrix": matrix, "learned": {}}
+
+
 def _holds_counts(matrix: Any) -> bool:
+    matrix = matrix if sparse.issparse(matrix) else workspace.read(matrix, sweeps.sample_of(*matrix.shape))
     filled = matrix.count_nonzero() if sparse.issparse(matrix) else np.count_nonzero(matrix)
     share = filled / np.prod(matrix.shape, dtype=float)
     return bool(matrix.shape[1] >= WIDE and share < (0.5 if matrix.min() >= 0 else 0.1))
@@ -58,7 +70,8 @@ def kind_of(column: pd.Series, declared_text: bool = False) -> str:
 
 
 def _number_kind(values: np.ndarray) -> str:
-    given = values[~np.isnan(values)]
+    missing = np.isnan(values)
+    given = values[~missing] if missing.any() else values
     if not len(given):
         return "not used: empty"
     low, high = given.min(), given.max()
@@ -72,8 +85,11 @@ def _number_kind(values: np.ndarray) -> str:
 
 def _marks(column: pd.Series, labelled: np.ndarray) -> bool:
     """Whether a column, such as a reviewer's name or a split, would make every unlabelled node look unfamiliar."""
-    if labelled.all() or labelled.sum() < 10:
+    step = len(column) // 50_000 + 1
+    if np.count_nonzero(labelled) < 10:
         return False
-    few_values = column[labelled].nunique() <= min(FEW_LEVELS, labelled.sum() / 4)
-    states = pd.factorize(column)[0] if few_values else column.isna().to_numpy()
-    return bool(np.isin(states[~labelled], states[labelled]).mean() < 0.05)
+    own, others = column.iloc[np.flatnonzero(labelled)], column.iloc[np.flatnonzero(~labelled[::step]) * step]
+    both = pd.concat([own, others])
+    few_values = own.nunique() <= min(FEW_LEVELS, len(own) / 4)
+    states = pd.factorize(both)[0] if few_values else both.isna().to_numpy()
+    return bool(len(others) and np.isin(states[len(own) :], states[: len(own)]).mean() < 0.05)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from graphken import sweeps, workspace
 from graphken.errors import InputError
 
 
@@ -25,18 +26,17 @@ def read_matrix(source: Any, row_count: int) -> Any:
             "It needs one row per node, in the order of the node table."
         )
     with np.errstate(over="ignore"):
-        matrix = (
-            sparse.csr_array(matrix, dtype=np.float32)
-            if sparse.issparse(matrix)
-            else matrix.astype(np.float32, copy=False)
-        )
-    if not np.isfinite(matrix.data if sparse.issparse(matrix) else matrix).all():
-        entries = sparse.coo_array(matrix)
-        bad = np.argmin(np.isfinite(entries.data))
-        raise InputError(
-            f"{name} has a NaN or infinite value at row {entries.row[bad]}, column {entries.col[bad]} (counting "
-            "from 0). Replace it, or put the column in the node table, where blanks are allowed."
-        )
+        matrix = sparse.csr_array(matrix, dtype=np.float32) if sparse.issparse(matrix) else matrix
+        size = row_count if sparse.issparse(matrix) else max(1, sweeps.BLOCK_CELLS // matrix.shape[1])
+        for cut in sweeps.blocks(row_count, size):
+            block = workspace.read(matrix, cut).astype(np.float32, copy=False)
+            if not np.isfinite(block.data if sparse.issparse(block) else block).all():
+                entries = sparse.coo_array(block)
+                bad = np.argmin(np.isfinite(entries.data))
+                raise InputError(
+                    f"{name} has a NaN or infinite value at row {cut.start + entries.row[bad]}, column {entries.col[bad]} "
+                    "(counting from 0). Replace it, or put the column in the node table, where blanks are allowed."
+                )
     return matrix
 
 

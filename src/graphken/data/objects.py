@@ -28,7 +28,7 @@ def is_networkx(graph: Any) -> bool:
 
 def tables_of(graph: Any) -> Tables:
     if is_pyg(graph):
-        return _from_pyg(graph)
+        return from_pyg(graph)
     if is_networkx(graph):
         return _from_networkx(graph)
     raise InputError(
@@ -36,21 +36,23 @@ def tables_of(graph: Any) -> Tables:
     )
 
 
-def _from_pyg(data: Any) -> Tables:
-    pairs = np.zeros((2, 0), int) if data.edge_index is None else data.edge_index.cpu().numpy()
-    edges = pd.DataFrame({"source": pairs[0], "target": pairs[1]})
-    if data.edge_weight is not None:
+def from_pyg(data: Any) -> Tables:
+    """A `Data`, or one type of node or of edge of a `HeteroData`."""
+    edges, count = pd.DataFrame({"source": [], "target": []}, dtype=int), getattr(data, "num_nodes", None) or 0
+    if "edge_index" in data:
+        edges = pd.DataFrame(dict(zip(("source", "target"), data.edge_index.cpu().numpy(), strict=True)))
+    if "edge_weight" in data:
         edges["weight"] = data.edge_weight.detach().cpu().numpy()
-    if data.edge_attr is not None and len(edges):
+    if "edge_attr" in data and len(edges):
         for place, values in enumerate(data.edge_attr.detach().cpu().numpy().reshape(len(edges), -1).T):
             edges[f"edge_attr {place}"] = values
     labels = None
     # Labels outside train_mask are test labels, and must not reach the fit.
-    if data.y is not None and data.y.numel() == data.num_nodes:
-        mask = data.train_mask.cpu().numpy() if "train_mask" in data else np.ones(data.num_nodes, bool)
-        labels = np.where(mask.reshape(data.num_nodes, -1)[:, 0], data.y.cpu().numpy().ravel(), -1)
-    nodes = pd.DataFrame({"id": np.arange(data.num_nodes)})
-    return Tables(nodes, edges, data.x, labels, "weight" if "weight" in edges else None)
+    if "y" in data and count and data.y.numel() == count:
+        mask = data.train_mask.cpu().numpy() if "train_mask" in data else np.ones(count, bool)
+        labels = np.where(mask.reshape(count, -1)[:, 0], data.y.cpu().numpy().ravel(), -1)
+    nodes = pd.DataFrame({"id": np.arange(count)})
+    return Tables(nodes, edges, getattr(data, "x", None), labels, "weight" if "weight" in edges else None)
 
 
 def _from_networkx(graph: Any) -> Tables:

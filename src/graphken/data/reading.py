@@ -1,27 +1,25 @@
 """`read_graph`: from a user's tables or graph object to a `Graph`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-from scipy import sparse
-
+from graphken import workspace
 from graphken.data import labels as label_sources
-from graphken.data.cells import as_text, positions, typed
+from graphken.data import ogb, typed_graphs
 from graphken.data.edge_table import read_edges
-from graphken.data.graph import NODES, Graph, NodeSet
-from graphken.data.labels import Labels
-from graphken.data.matrices import read_matrix
+from graphken.data.graph import NODES, Graph
+from graphken.data.node_table import read_nodes, with_added
 from graphken.data.objects import tables_of
-from graphken.data.tables import Table, TableSource, read_table
+from graphken.data.tables import read_table
 from graphken.errors import InputError, listing
 
 
 def read_graph(
     nodes: Any,
-    edges: TableSource | None = None,
+    edges: Any = None,
     *,
     id: str | None = None,
     label: str | None = None,
@@ -36,109 +34,85 @@ def read_graph(
     directed: bool | None = None,
     missing_nodes: str | None = None,
     encoding: str | None = None,
+    classify: str | None = None,
+    memory: str | int | None = None,
+    work: str | PathLike[str] | None = None,
 ) -> Graph:
-    """Read a node table and an edge table (paths or data frames), or one PyG `Data` or NetworkX graph.
+    """Read a node table and an edge table (paths or data frames), a folder, or a PyG or NetworkX graph.
 
     The keywords are the options of `graphken nodes`. `labels` may also be a mapping from id to label or an
-    array in node order, and `features` an array or a sparse matrix. Bad input raises `InputError`.
+    array in node order, and `features` an array or a sparse matrix. For a typed graph, `nodes` and `features` map
+    each type to its table or matrix, and `edges` maps (source type, target type) to a table. Bad input raises
+    `InputError`.
     """
-    if edges is None:
-        own = tables_of(nodes)
-        nodes, edges, weight = own.nodes, own.edges, weight or own.weight
-        features, labels = own.features if features is None else features, own.labels if labels is None else labels
-        directed = own.directed if directed is None else directed
-    table, edge_table = read_table(nodes, "node", encoding), read_table(edges, "edge", encoding)
-    if table.frame.empty:
-        raise InputError(f"{table.name} has no rows under its header. It needs a row for each node.")
-    ignore, unlabelled = listed(ignore), listed(unlabelled)
-    if absent := [name for name in ignore if not (table.find(name) or edge_table.find(name))]:
-        raise InputError(f"--ignore names {listing(absent)}, but neither {table.name} nor {edge_table.name} has it.")
+    options = dict(locals(), ignore=listed(ignore), unlabelled=listed(unlabelled), text=listed(text))
+    with workspace.opened(memory, work):
+        folder = Path(nodes) if edges is None and isinstance(nodes, str | PathLike) else None
+        if folder and not folder.is_dir():
+            raise InputError(f"{folder} is not a folder. A node table needs its edge table beside it.")
+        if folder and ogb.holds_ogb(folder):
+            return _from_ogb(folder, options)
+        if folder:
+            given = typed_graphs.in_folder(folder)
+        elif hasattr(nodes, "edge_types"):
+            given = typed_graphs.of_hetero_data(nodes)
+        elif isinstance(nodes, Mapping) and isinstance(edges, Mapping):
+            given = typed_graphs.Typed(nodes, edges, {})
+        else:
+            return _of_one_type(options)
+        if not isinstance(features, Mapping | None):
+            raise InputError("A typed graph's features go in files called features_TYPE, or in a mapping by type.")
+        return typed_graphs.read_typed(given._replace(features={**given.features, **(features or {})}), options)
 
-    id_column = table.require(id or "id", "--id")
-    label_column = table.require(label, "--label") if label and labels is None else table.find(label or "label")
-    roles = _roles(table, id_column, label_column, ignore, replaced=labels is not None)
-    if label_column is None or labels is not None:
-        found = Labels.none(len(table.frame))
-    else:
-        found = label_sources.from_column(table, label_column, unlabelled)
-    keys = distinct_keys(table, id_column, found, "node")
 
-    text_columns = tuple(table.require(name, "--text") for name in listed(text))
-    columns = {
-        name: pd.arrays.ArrowExtensionArray(as_text(table.frame[name]))
-        if name in text_columns
-        else typed(table, name).array
-        for name in table.frame.columns
-        if name not in roles
-    }
-    node_set = NodeSet(
-        table.frame[id_column].reset_index(drop=True),
-        pd.DataFrame(columns, index=range(len(keys))),
-        None if features is None else read_matrix(features, len(keys)),
-        text_columns,
+def _from_ogb(folder: Path, options: dict[str, Any]) -> Graph:
+    taken = ("nodes", "labels", "unlabelled", "memory", "work", "encoding")
+    if stray := [
+        name
+        for name, value in options.items()
+        if name not in taken and (value is not None if name == "features" else value)
+    ]:
+        raise InputError(f"--{stray[0].replace('_', '-')} does not apply to an OGB folder.")
+    graph = ogb.read_ogb(folder)
+    if options["labels"] is None:
+        return graph
+    labels = label_sources.from_outside(
+        options["labels"], graph.keys, options["unlabelled"], encoding=options["encoding"]
     )
+    return replace(graph, labels=labels, notes=())
+
+
+def _of_one_type(options: dict[str, Any]) -> Graph:
+    if options["classify"]:
+        raise InputError("--classify names a type of node, and this graph has no types.")
+    if options["edges"] is None:
+        own = tables_of(options["nodes"])._asdict()
+        options = options | {name: value for name, value in own.items() if name == "nodes" or options[name] is None}
+
+    def picked(names: str) -> dict[str, Any]:
+        return {name: options[name] for name in names.split()}
+
+    table, edge_table = (
+        read_table(options[f"{role}s"], role, options["encoding"], lazily=True) for role in ("node", "edge")
+    )
+    if absent := [name for name in options["ignore"] if not (table.find(name) or edge_table.find(name))]:
+        raise InputError(f"--ignore names {listing(absent)}, but neither {table.name} nor {edge_table.name} has it.")
+    labels = options["labels"]
+    nodes, found, roles = read_nodes(
+        table, own_labels=labels is None, **picked("id label unlabelled features text ignore")
+    )
+    directed = bool(options["directed"])
     read = read_edges(
-        edge_table,
-        keys,
-        source=source,
-        target=target,
-        weight=weight,
-        directed=bool(directed),
-        missing_nodes=missing_nodes,
-        ignore=ignore,
+        edge_table, (nodes, nodes), directed=directed, **picked("source target weight missing_nodes ignore")
     )
     if read.added:
-        node_set, found = _with_added(node_set, found, read.added)
+        nodes, found = with_added(nodes, found, read.added)
     if labels is not None:
-        found = label_sources.from_outside(labels, node_set.keys, unlabelled, id, label, encoding)
-    return Graph({NODES: node_set}, (read.relation,), found, {"nodes": roles, "edges": read.roles}, read.notes)
+        found = label_sources.from_outside(labels, nodes.keys, *picked("unlabelled id label encoding").values())
+    return Graph({NODES: nodes}, (read.relation,), found, {"nodes": roles, "edges": read.roles}, read.notes)
 
 
 def listed(values: Any) -> list[Any]:
     if values is None:
         return []
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-
-
-def _roles(table: Table, id_column: str, label_column: str | None, ignore: list[str], replaced: bool) -> dict[str, str]:
-    """The columns that are not features. A label column that is not in use would give the answer away."""
-    unused = "not used: other labels were given"
-    pairs = [
-        *((table.find(name), "not used: ignored") for name in ignore),
-        (table.find("label"), unused),
-        (table.find("suggested"), unused if replaced else "suggested"),
-        (label_column, unused if replaced else "label"),
-        (id_column, "id"),
-    ]
-    return {name: role for name, role in pairs if name is not None}
-
-
-def distinct_keys(table: Table, id_column: str, labels: Labels, noun: str) -> pa.Array:
-    keys = as_text(table.frame[id_column])
-    first = positions(keys, keys)
-    if (first == np.arange(len(keys))).all():
-        return keys
-    row = int(np.argmax(first != np.arange(len(keys))))
-    if first[row] < 0:
-        raise InputError(f"{table.place(row)}: {id_column!r} is blank. Give every {noun} an id.")
-    earlier, later = labels.given[[first[row], row]]
-    if earlier != later and None not in (earlier, later):
-        raise label_sources.two_labels(table, row, keys[row].as_py(), earlier, later)
-    raise InputError(
-        f"{table.place(row)}: the id {keys[row].as_py()!r} is also in row {table.frame.index[first[row]]}. "
-        f"Keep one row per {noun}."
-    )
-
-
-def _with_added(nodes: NodeSet, labels: Labels, added: list[str]) -> tuple[NodeSet, Labels]:
-    """Append unlabelled nodes whose features are all missing."""
-    extra, matrix = len(added), nodes.matrix
-    whole = nodes.ids.dtype.kind in "iu" and all(key.removeprefix("-").isdecimal() for key in added)
-    ids = pd.Series([*nodes.ids, *(map(int, added) if whole else added)])
-    if sparse.issparse(matrix):
-        matrix = sparse.vstack([matrix, sparse.csr_array((extra, matrix.shape[1]), dtype=np.float32)], format="csr")
-    elif matrix is not None:
-        matrix = np.vstack([matrix, np.tile(np.median(matrix, axis=0), (extra, 1))])
-    codes, suggested = np.pad(labels.codes, (0, extra), constant_values=-1), np.pad(labels.suggested, (0, extra))
-    grown = NodeSet(ids, nodes.columns.reindex(range(len(ids))), matrix, nodes.text_columns)
-    return grown, Labels(labels.classes, codes, suggested, labels.notes)

@@ -16,8 +16,9 @@ from graphken.data.collection import IGNORED, Collection
 from graphken.data.graph_set import GraphSet
 from graphken.data.graph_tables import from_tables, tables_in
 from graphken.data.labels import Labels
+from graphken.data.node_table import distinct_keys
 from graphken.data.objects import is_networkx, is_pyg
-from graphken.data.reading import distinct_keys, listed
+from graphken.data.reading import listed
 from graphken.data.tables import AbsentColumn, Table, TableSource, read_table
 from graphken.errors import InputError, listing
 

@@ -15,7 +15,8 @@ def standardised(values: np.ndarray, learned: dict[str, Any]) -> np.ndarray:
         learned["gaps"] = np.flatnonzero(missing.any(0))
     tamed = np.arcsinh(((values - learned["median"]) / learned["spread"]).clip(-1e30, 1e30), dtype=np.float32)
     tamed[missing] = 0
-    tamed = np.hstack([tamed, missing[:, learned["gaps"]]], dtype=np.float32)
+    if len(learned["gaps"]):
+        tamed = np.hstack([tamed, missing[:, learned["gaps"]]], dtype=np.float32)
     if "mean" not in learned:
         # A sixth of the range, where that is larger, keeps a rare value from dwarfing all other columns.
         scale = np.maximum(tamed.std(0, dtype=float), np.ptp(tamed, axis=0) / 6)

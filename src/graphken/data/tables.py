@@ -8,11 +8,13 @@ import re
 import tempfile
 import zlib
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import charset_normalizer
 import duckdb
@@ -25,6 +27,7 @@ from graphken.errors import InputError, listing
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 MAX_TEXT_BYTES = 2**31 - 1
+LARGE_PARQUET = 2**23  # bytes
 SAMPLE_LINES = 30
 
 
@@ -63,17 +66,70 @@ class Table:
     def place(self, position: int) -> str:
         return f"{self.name}, row {self.frame.index[position]}"
 
+    def __len__(self) -> int:
+        return len(self.frame)
 
-def read_table(source: TableSource, role: str, encoding: str | None = None) -> Table:
+    def only(self, columns: list[str]) -> "Table":
+        """A table in memory that has at least these columns."""
+        return self
+
+    def chunks(self, column: str, size: int) -> Iterator[tuple[int, pd.Series]]:
+        """A column in pieces, each with the position of its first row."""
+        return ((start, self.frame[column].iloc[start : start + size]) for start in range(0, len(self), size))
+
+
+@dataclass(frozen=True, eq=False)
+class ParquetTable(Table):
+    """A large file that is read column by column. Its `frame` has the columns and no rows."""
+
+    file: Any = None
+
+    def place(self, position: int) -> str:
+        return f"{self.name}, row {position + 1}"
+
+    def __len__(self) -> int:
+        return self.file.metadata.num_rows
+
+    def only(self, columns: list[str]) -> Table:
+        with _reading(self.name, "Parquet"):
+            read = (
+                self.file.read(columns).to_pandas(ignore_metadata=True)
+                if columns
+                else pd.DataFrame(index=range(len(self)))
+            )
+        return Table(read.set_axis(pd.RangeIndex(1, len(self) + 1)), self.name)
+
+    def chunks(self, column: str, size: int) -> Iterator[tuple[int, pd.Series]]:
+        start = 0
+        with _reading(self.name, "Parquet"):
+            for batch in self.file.iter_batches(size, columns=[column]):
+                yield start, batch.column(0).to_pandas()
+                start += len(batch)
+
+
+def read_table(source: TableSource, role: str, encoding: str | None = None, lazily: bool = False) -> Table:
+    """With `lazily`, a large Parquet file stays on disk: its rows then come only through `only` and `chunks`."""
     if isinstance(source, pd.DataFrame):
         return _from_frame(source, f"the {role} table")
     if not isinstance(source, str | PathLike):
         raise InputError(f"The {role} table must be a path or a pandas DataFrame, not {type(source).__name__}.")
     path = Path(source)
+    with _reading(path, role):
+        if path.suffix.lower() not in (".parquet", ".pq"):
+            return _from_text(text_of(path, encoding), str(path))
+        if lazily and path.is_file() and path.stat().st_size >= LARGE_PARQUET:
+            from pyarrow.parquet import ParquetFile
+
+            file = ParquetFile(path, pre_buffer=False)
+            columns = file.schema_arrow.empty_table().to_pandas(ignore_metadata=True)
+            return ParquetTable(columns.loc[:, ~columns.columns.str.startswith("__index_level_")], str(path), "", file)
+        return _from_frame(pd.read_parquet(path), str(path))
+
+
+@contextmanager
+def _reading(path: Path | str, role: str) -> Iterator[None]:
     try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            return _from_frame(pd.read_parquet(path), str(path))
-        return _from_text(text_of(path, encoding), str(path))
+        yield
     except (OSError, csv.Error, pa.ArrowException, duckdb.Error) as error:
         reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"Cannot read {path} as the {role} table: {reason}.") from error

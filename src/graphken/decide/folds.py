@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphken import progress
+from graphken import progress, sweeps
 from graphken.data.labels import Labels
 from graphken.errors import InputError
 from graphken.method import Method, Output, State, TrainingLabels
 
 FOLDS = 5
-BLOCK_ROWS = 2**13
 NO_FOLD = -1
+MANY_ITEMS, MANY_LABELS = 200_000, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Folds:
     fold: np.ndarray
     calibrates: np.ndarray
     class_count: int
+    count: int = FOLDS
 
     def training(self, fold: int) -> TrainingLabels:
         seen = self.fold != fold
@@ -38,6 +40,7 @@ class Scored(NamedTuple):
 
 
 def split(labels: Labels, rng: np.random.Generator) -> Folds:
+    """With very many items and labels, one fold is enough to calibrate, and the others only train."""
     rows = np.flatnonzero(labels.codes >= 0)
     classes, suggested = labels.codes[rows], labels.suggested[rows]
     fold = np.empty(len(rows), int)
@@ -45,13 +48,17 @@ def split(labels: Labels, rng: np.random.Generator) -> Folds:
     fold[np.lexsort((rng.random(len(rows)), suggested, classes))] = np.arange(len(rows)) % FOLDS
     fold[np.bincount(classes)[classes] == 1] = NO_FOLD  # Without its only label, a class would vanish from a fit.
     drawn = np.bincount(classes[~suggested], minlength=len(labels.classes))
-    return Folds(rows, classes, fold, ~suggested & (drawn[classes] >= FOLDS), len(labels.classes))
+    calibrates = ~suggested & (drawn[classes] >= FOLDS)
+    if len(labels.codes) >= MANY_ITEMS and calibrates.sum() >= max(MANY_LABELS, 50 * len(labels.classes)):
+        return Folds(rows, classes, np.where(fold == 0, 0, NO_FOLD), calibrates & (fold == 0), len(labels.classes), 1)
+    return Folds(rows, classes, fold, calibrates, len(labels.classes))
 
 
 def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Generator) -> list[State]:
-    generators = rng.spawn(FOLDS)
+    generators = rng.spawn(folds.count)
     return [
-        method.fit(prepared, folds.training(fold), generators[fold]) for fold in progress.steps(range(FOLDS), "Fitting")
+        method.fit(prepared, folds.training(fold), generators[fold])
+        for fold in progress.steps(range(folds.count), "Fitting")
     ]
 
 
@@ -64,7 +71,7 @@ def renumbered(folds: Folds, states: list[State], rows: np.ndarray) -> tuple[Fol
     return replace(folds, rows=rows), moved
 
 
-def row_blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[np.ndarray]:
+def row_blocks(count: int, size: int = sweeps.BLOCK_ROWS) -> Iterator[np.ndarray]:
     return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
 
 
@@ -72,13 +79,22 @@ def score_items(method: Method, prepared: Any, states: list[State], folds: Folds
     by_fold = np.empty((len(states), item_count))
     score, fits = np.zeros(item_count), np.zeros(item_count)
     probabilities = np.zeros((item_count, folds.class_count), np.float32)
+    cuts, threaded = sweeps.blocks(item_count), getattr(method, "applies_in_threads", False)
+
+    def score_block(fold: int, counted: np.ndarray, block: slice) -> None:
+        rows = np.arange(block.start, block.stop)
+        output = checked_output(method.apply(states[fold], prepared, rows), len(rows), folds.class_count)
+        by_fold[fold, block] = output.score
+        probabilities[block] += output.probabilities * counted[block, None]
+
     for fold in progress.steps(range(len(states)), "Scoring"):
         counted = np.ones(item_count, bool)
         counted[folds.rows[(folds.fold != fold) & (folds.fold != NO_FOLD)]] = False
-        for rows in row_blocks(item_count):
-            output = checked_output(method.apply(states[fold], prepared, rows), len(rows), folds.class_count)
-            by_fold[fold, rows] = output.score
-            probabilities[rows] += output.probabilities * counted[rows, None]
+        method.apply(
+            states[fold], prepared, np.arange(1)
+        )  # Whatever it works out for all rows, it does on every process.
+        shared = [by_fold[fold], *[probabilities] * (fold == len(states) - 1)]
+        sweeps.sweep(partial(score_block, fold, counted), cuts, *shared, threaded=threaded)
         unseen = by_fold[fold, counted]
         by_fold[fold] = (by_fold[fold] - unseen.mean()) / (unseen.std() or 1)
         score += by_fold[fold] * counted

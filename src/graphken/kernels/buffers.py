@@ -4,10 +4,11 @@ import math
 import weakref
 from collections import deque
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
-LINE = 16  # floats in a cache line
+LINE = 64  # bytes in a cache line
 SMALLEST, LARGEST = 2**15, 2**25  # floats; other sizes are not kept
 # A training step frees about this many between two that it needs of one size. At worst they hold 1 GiB.
 _spare: deque[memoryview] = deque(maxlen=8)
@@ -17,19 +18,22 @@ def empty_aligned(*shape: int) -> np.ndarray:
     """An unfilled float32 array that starts on a cache line."""
     size = math.prod(shape)
     if not SMALLEST <= size <= LARGEST:
-        return _fresh(size).reshape(shape)
-    memory = _reused(size) or _fresh(size + size // 16).data  # A little room, for batches that vary in size.
+        return aligned(shape, np.float32)
+    memory = (
+        _reused(size) or aligned((size + size // 16,), np.float32).data
+    )  # A little room, for batches that vary in size.
     # Made over a memoryview, this array is the base of all its views, so it dies only after the last of them.
     lease = np.frombuffer(memory, np.float32)
     weakref.finalize(lease, _spare.append, memory).atexit = False
     return lease[:size].reshape(shape)
 
 
-def _fresh(size: int) -> np.ndarray:
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """From NumPy, which asks for huge pages; torch does not."""
-    buffer = np.empty(size + LINE, np.float32)
-    start = -buffer.ctypes.data % (4 * LINE) // 4
-    return buffer[start : start + size]
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.empty(size + LINE, np.uint8)
+    start = -buffer.ctypes.data % LINE
+    return buffer[start : start + size].view(dtype).reshape(shape)
 
 
 def _reused(size: int) -> memoryview | None:

@@ -102,19 +102,19 @@ for _name, _functions in {
 
 
 def _address(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
-    if kind.layout != "C" or kind.ndim != 2 or kind.dtype != types.float32:
-        raise TypeError(f"expected a contiguous float32 matrix, not {kind}")
+    if kind.layout != "C" or kind.ndim != 2 or kind.dtype not in (types.float32, types.uint16):
+        raise TypeError(f"expected a contiguous matrix of float32, or of the bits of float16, not {kind}")
     array = context.make_array(kind)(context, builder, matrix)
     start = builder.mul(builder.sext(row, INT64), builder.extract_value(array.shape, 1))
     return builder.gep(array.data, [builder.add(start, column)])
 
 
-def _pieces(builder: Any, address: Any, count: int) -> Iterator[tuple[range, Any]]:
+def _pieces(builder: Any, address: Any, count: int, element: Any = FLOAT) -> Iterator[tuple[range, Any]]:
     """Runs of lanes whose lengths are powers of two, each with a pointer to it."""
     start = 0
     while start < count:
         length = 1 << (count - start).bit_length() - 1
-        pointer = builder.bitcast(builder.gep(address, [INT64(start)]), ir.VectorType(FLOAT, length).as_pointer())
+        pointer = builder.bitcast(builder.gep(address, [INT64(start)]), ir.VectorType(element, length).as_pointer())
         yield range(start, start + length), pointer
         start += length
 
@@ -126,8 +126,11 @@ def load(matrix: Any, row: Any, column: Any, like: Lanes) -> Any:
     def emit(context: Any, builder: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
         vector, everywhere = _constant(vector, 0.0), range(like.held)
         if matrix != types.none:
-            for run, pointer in _pieces(builder, _address(context, builder, matrix, array, row, column), like.count):
-                piece = _pick(builder, builder.load(pointer, align=4), [lane % len(run) for lane in everywhere])
+            half, address = matrix.dtype == types.uint16, _address(context, builder, matrix, array, row, column)
+            for run, pointer in _pieces(builder, address, like.count, ir.HalfType() if half else FLOAT):
+                piece = builder.load(pointer, align=2 if half else 4)
+                piece = builder.fpext(piece, ir.VectorType(FLOAT, len(run))) if half else piece
+                piece = _pick(builder, piece, [lane % len(run) for lane in everywhere])
                 vector = _pick(builder, vector, [lane + like.held * (lane in run) for lane in everywhere], piece)
         return vector
 
@@ -155,7 +158,9 @@ def prefetch(matrix: Any, row: Any, column: Any, like: Lanes) -> Any:
         if matrix != types.none:
             kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
             function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-            for offset in range(0, like.count, CACHE_LINE_FLOATS):
+            step = CACHE_LINE_FLOATS * (2 if matrix.dtype == types.uint16 else 1)
+            straddles = like.count > step and like.count % step  # Such rows start anywhere in a line.
+            for offset in [*range(0, like.count, step), *[like.count - 1] * bool(straddles)]:
                 line = _address(context, builder, matrix, array, row, builder.add(column, INT64(offset)))
                 builder.call(function, [builder.bitcast(line, cgutils.voidptr_t), INT32(0), INT32(3), INT32(1)])
         return context.get_dummy_value()

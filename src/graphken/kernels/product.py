@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 from numba import prange
 
@@ -18,7 +19,7 @@ from graphken.kernels.launch import (
     threaded,
     upcoming,
 )
-from graphken.kernels.rows import Rows
+from graphken.kernels.rows import Rows, rows_of_matrix
 
 WIDEST_TILE = 128
 FITS_IN_CACHE = 2**20  # bytes; prefetching from a smaller matrix only adds instructions
@@ -35,6 +36,17 @@ def multiply(
     if out.size:
         tile = Shape(1, min(WIDEST_TILE, 1 << dense.shape[1].bit_length() - 1))
         _multiply(tile, rows, dense, (float(dropout), seed, transposed), dense.nbytes > FITS_IN_CACHE, out)
+    return out
+
+
+def multiply_here(matrix: Any, dense: np.ndarray) -> np.ndarray:
+    """A SciPy matrix @ dense, on the caller's thread. `dense` is contiguous, in single or half precision."""
+    rows, out = rows_of_matrix(matrix), empty_aligned(matrix.shape[0], dense.shape[1])
+    if len(dense) != rows.other_count:
+        raise ValueError(f"expected {rows.other_count} rows, not {len(dense)}")
+    dense = np.asarray(dense).view(np.uint16 if dense.dtype == np.float16 else np.float32)
+    dense.flags.writeable = False  # so that arrays in memory and in files share one compiled kernel
+    _multiply_serially(Shape(1, min(WIDEST_TILE, dense.shape[1])), rows, dense, out)
     return out
 
 
@@ -57,6 +69,12 @@ def _multiply_block(block: int, tile: Any, rows: Rows, dense: Any, mask: Any, fa
                     other, weight = other * kept, weight * np.float32(kept)
                 total += load(dense, other, column, zeros) * weight
             store(out, row, column, total * (1.0 / (1.0 - dropout)))
+
+
+@numba.njit(cache=True, nogil=True)
+def _multiply_serially(tile: Any, rows: Rows, dense: Any, out: Any) -> None:
+    for block in range(BLOCKS):
+        _multiply_block(block, tile, rows, dense, (0.0, 0, False), True, out)
 
 
 @threaded

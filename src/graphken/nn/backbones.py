@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+import graphken.nn
 from graphken.nn.dropout import dropout
 from graphken.nn.sparse import Features, SparseMatrix
 
@@ -58,9 +59,13 @@ def backbone(
     if name in ("gcn", "sage"):
         first, second = Convolution(inputs, width, name == "sage"), Convolution(width, classes, name == "sage")
         return TwoLayers(first, second, functional.relu, rate, drop_input=False)
-    from graphken.nn import GATConv, GATv2Conv
-
-    layer, extra = (GATConv, {}) if name == "gat" else (GATv2Conv, {"share_weights": True})
+    layers: dict[str, tuple[str, dict[str, Any]]] = {
+        "gat": ("GATConv", {}),
+        "gatv2": ("GATv2Conv", {"share_weights": True}),
+        "supergat": ("SuperGATConv", {"edge_sample_ratio": 1e-9}),  # Its loss on edges is not used here.
+        "oodgat": ("OODGATConv", {}),
+    }
+    layer, extra = getattr(graphken.nn, layers[name][0]), layers[name][1]
     return TwoLayers(
         layer(inputs, width, heads, dropout=attention_dropout, **extra),
         layer(heads * width, classes, heads, concat=False, dropout=attention_dropout, **extra),

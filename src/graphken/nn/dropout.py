@@ -26,6 +26,15 @@ def dropout(x: Features, rate: float, training: bool) -> Features:
     return _Dropout.apply(x, rate, draw_seed()) if has_kernel(x) else torch.nn.functional.dropout(x, rate)
 
 
+class Dropout(torch.nn.Module):
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, x: Tensor) -> Features:
+        return dropout(x, self.rate, self.training)
+
+
 class _Dropout(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, rate: float, seed: int) -> Tensor:

@@ -1,5 +1,6 @@
 """The one training loop, and a network's weights as a state that can be saved."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -8,9 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphken import progress
+from graphken import cluster, progress
+from graphken.checkpoints import Checkpoint
 from graphken.method import State
 
+CHECKPOINT_SECONDS = 60
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -24,7 +27,7 @@ def seeded(rng: np.random.Generator) -> Iterator[None]:
 
 def train(
     network: nn.Module,
-    loss_at: Callable[[int], Tensor],
+    loss_at: Callable[[int], Tensor | Iterator[Tensor]],
     *,
     epochs: int,
     learning_rate: float,
@@ -34,21 +37,44 @@ def train(
     patience: float = np.inf,
     warm_up: int = 0,
     anneal: bool = False,
+    checkpoint: Checkpoint | None = None,
+    resumable_every: int = 1,
 ) -> int:
-    """Run Adam, a step an epoch, leave the network in evaluation mode, and return the epochs behind its weights.
+    """Run Adam, a step per loss of each epoch, leave the network in evaluation mode, and return the epochs behind its weights.
 
     With `merit`, it is checked at intervals from `warm_up` on, the best weights are kept, and training
     stops after `patience` checks without a gain. `anneal` lowers the rate to 0 over the last half, for batches.
+    A `checkpoint` is saved now and then, before an epoch that is a multiple of `resumable_every`, and at the end.
     """
-    optimiser = torch.optim.Adam(network.parameters(), learning_rate, weight_decay=weight_decay, fused=True)
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.Adam(trained, learning_rate, weight_decay=weight_decay, fused=True)
     best, best_epoch, best_weights = -np.inf, epochs - 1, None
-    for epoch in progress.steps(range(epochs), "Training"):
+    first, due = 0, time.monotonic() + CHECKPOINT_SECONDS
+    if checkpoint and (saved := checkpoint.load()):
+        load_weights(network, saved["weights"])
+        moments = {int(place): {name: torch.tensor(array) for name, array in own.items()} for place, own in saved["moments"].items()}
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+        first, (best, best_epoch, best_weights) = saved["epoch"], saved["best"]
+
+    def save(epoch: int) -> None:
+        if checkpoint and checkpoint.folder:
+            for tensor in network.buffers():  # Processes must save the same.
+                cluster.broadcast(tensor.numpy())
+            moments = {str(place): {name: tensor.numpy() for name, tensor in own.items()} for place, own in optimiser.state_dict()["state"].items()}
+            checkpoint.save({"weights": weights_of(network), "moments": moments, "epoch": epoch, "best": [best, best_epoch, best_weights]})
+
+    for epoch in progress.steps(range(first, epochs), "Training"):
+        if checkpoint and not epoch % resumable_every and cluster.broadcast(np.array([time.monotonic() >= due]))[0]:
+            save(epoch)
+            due = time.monotonic() + CHECKPOINT_SECONDS
         network.train()
         if anneal:
             optimiser.param_groups[0]["lr"] = learning_rate * min(1, 2 - 2 * epoch / epochs)
-        optimiser.zero_grad()
-        loss_at(epoch).backward()
-        optimiser.step()
+        losses = loss_at(epoch)
+        for loss in [losses] if isinstance(losses, Tensor) else losses:
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
         if merit is None or epoch < warm_up or epoch % check_every:
             continue
         network.eval()
@@ -58,6 +84,7 @@ def train(
             best, best_epoch, best_weights = current, epoch, weights_of(network)
         elif epoch - best_epoch >= patience * check_every:
             break
+    save(epochs)
     if best_weights is not None:
         load_weights(network, best_weights)
     network.eval()

@@ -1,31 +1,32 @@
 """The default: features smoothed over edges to several depths, for the open-set scorer to weigh. No network."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 
-from graphken import progress
+from graphken import checkpoints, progress, sweeps
 from graphken.data import operators
 from graphken.data.encoded import ACTIVITY, LINKS, EncodedGraph
 from graphken.data.scaling import standardised
 from graphken.kernels.propagate import multiplier
 from graphken.method import Output, State, TrainingLabels
+from graphken.nodes.walks import Stored, Walk, node_rows
 from graphken.scores import open_set, reach
 from graphken.scores.embedding import compact, reduced, unit
 from graphken.settings import Amount, Count, Share
 
 WALKED_COLUMNS = 3000  # what the walks from the labels cost in all, counted in columns of a wide product
-LARGE = 50_000  # nodes; a larger graph smooths half as many columns
+LARGE, HUGE = 50_000, 500_000  # nodes
 
 
 @dataclass(eq=False)
 class Embedded:
     views: open_set.Views
     node_count: int
-    neighbour_mean: reach.Step
+    neighbour_mean: reach.Step | None  # None where walks from the labels are not made
     learned: State
     latest_reach: tuple[State, np.ndarray] | None = None  # found for all nodes at once, and cut into blocks
 
@@ -39,33 +40,44 @@ class Auto:
     whitening: Amount = 0.3
     clusterings: Count = 12
 
+    takes_types: ClassVar[bool] = True
+    applies_in_threads: ClassVar[bool] = True
+
+    def bytes_per_node(self, features: int, subsets: int) -> int:
+        return 2 * self.width * (8 + 3 * subsets)
+
     def prepare(self, data: EncodedGraph, learned: State | None = None) -> Embedded:
-        learned = learned or {"columns": self.width * (4 if len(data) <= LARGE else 2), "degree": {}, "blocks": {}}
-        adjacency, blocks = data.undirected, dict(data.blocks)
+        """A large graph smooths half as many columns, and a huge one a quarter, for half as many steps."""
+        size = int(np.searchsorted([LARGE, HUGE], data.node_count))
+        learned = learned or {"columns": self.width * 4 >> size, "huge": size == 2, "degree": {}, "blocks": {}}
+        blocks, own = dict(data.blocks), replace(self, steps=-(-self.steps // 2)) if learned["huge"] else self
         if LINKS in blocks and ACTIVITY not in blocks:  # Beside rich features, degree only blurs the clusters.
-            blocks["degree"] = standardised(np.log1p(np.diff(adjacency.indptr))[:, None], learned["degree"])
-        looped = operators.with_loops(adjacency)
-        graph = operators.row_normalised(looped), operators.symmetrically_normalised(looped)
-        views: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+            blocks["degree"] = standardised(np.log1p(np.diff(data.undirected.indptr))[:, None], learned["degree"])
+        views: dict[str, dict[str, Any]] = defaultdict(dict)
         for name in progress.steps(list(blocks), "Embedding"):
-            block_learned = learned["blocks"].setdefault(name, {})
-            own = reduced(blocks[name], 12 if name == "degree" else learned["columns"], block_learned)
-            views["own"][name] = unit(own[:, : 2 * self.width])
-            depths = self._deeper() if name == LINKS else self
-            for view, points in depths._smoothed(own, *graph, block_learned):
-                views[view][name] = compact(points, self.width, self.whitening, block_learned.setdefault(view, {}))
-        return Embedded(dict(views), len(data), multiplier(graph[0], WALKED_COLUMNS), learned)
+            width = 12 if name == "degree" else learned["columns"]
+            depths, before = own._deeper() if name == LINKS else own, learned["blocks"].get(name, {})
+            compute = partial(depths._views, data, name, blocks[name], width, before)
+            made = checkpoints.kept(compute, depths, name, blocks[name], width, before, data.undirected, data.subsets)
+            learned["blocks"][name] = made["learned"]
+            for view, points in made["views"].items():
+                views[view][name] = Stored(points)
+        if learned["huge"] or data.subsets:
+            return Embedded(dict(views), len(data), None, learned)
+        mean = operators.row_normalised(operators.with_loops(data.undirected))
+        return Embedded(dict(views), len(data), multiplier(mean, WALKED_COLUMNS), learned)
 
     def fit(self, prepared: Embedded, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
-        state = open_set.fit(prepared.views, "far", prepared.node_count, training_labels, rng, self.clusterings)
-        if state["doubt"] > 0.1:
+        clusterings = -(-self.clusterings // 3) if prepared.learned["huge"] else self.clusterings
+        state = open_set.fit(prepared.views, "far", prepared.node_count, training_labels, rng, clusterings)
+        if state["doubt"] > 0.1 and prepared.neighbour_mean:
             rows = rng.permutation(training_labels.rows)
             state |= {"rows": rows, "reach": reach.fit(prepared.neighbour_mean, prepared.node_count, rows)}
         return state
 
     def apply(self, state: State, prepared: Embedded, rows: np.ndarray) -> Output:
         output = open_set.apply(state, prepared.views, rows)
-        if "reach" not in state:
+        if "reach" not in state or not prepared.neighbour_mean:
             return output
         if prepared.latest_reach is None or prepared.latest_reach[0] is not state:
             remote = reach.score(state["reach"], prepared.neighbour_mean, prepared.node_count, state["rows"])
@@ -76,21 +88,51 @@ class Auto:
         """Links describe a node's surroundings only, so they must travel further to describe its class."""
         return replace(self, near=self.far, far=1 - (1 - self.far) / 4, steps=self.steps * 5 // 2)
 
-    def _smoothed(
-        self, own: np.ndarray, mean: sparse.csr_array, symmetric: sparse.csr_array, learned: State
-    ) -> Iterator[tuple[str, np.ndarray]]:
-        """Personalised PageRank of the features, at two depths from one walk."""
-        step = multiplier(symmetric, self.steps * own.shape[1])
+    def _views(self, data: EncodedGraph, name: str, block: Any, width: int, learned: State) -> State:
+        own = node_rows(data, name, block, lambda rows: reduced(rows, width, learned))
+        views = {
+            "own": own
+            if own.width <= 2 * self.width
+            else Stored.of(lambda rows: unit(own[rows][:, : 2 * self.width]), len(data), own.width)
+        }
+        for subset, adjacency in (data.subsets or {"all": data.undirected}).items():
+            walk, suffix = Walk(adjacency, True, self.steps * own.width), f", by {subset}" * (subset != "all")
+            found = self._smoothed(own, walk, len(data), learned.setdefault(subset, {}))
+            views |= {view + suffix: points for view, points in found.items()}
+        return {"views": {view: points.array for view, points in views.items()}, "learned": learned}
+
+    def _smoothed(self, own: Stored, walk: Walk, count: int, learned: State) -> dict[str, Stored]:
+        """The first `count` nodes' features, smoothed to two depths."""
         if "steady" not in learned:
-            learned["steady"] = steady_axes(own - multiplier(mean, own.shape[1])(own))
-        walked, near, far = own, (1 - self.near) * own, (1 - self.far) * own
-        for hop in range(1, self.steps + 1):
-            walked = step(walked)
-            for total, keep in ((near, self.near), (far, self.far)):
-                total += keep**hop * (1 - keep if hop < self.steps else 1) * walked
-        yield "near, steady", near @ learned["steady"]
-        yield "far, steady", far @ learned["steady"]
-        yield "far", far
+            sample = sweeps.sample_of(count, own.width)
+            learned["steady"] = steady_axes(own[sample] - walk.means(own, sample))
+        near, far = self._page_ranks(own, walk)
+
+        def view(name: str, total: Stored, axes: np.ndarray | None) -> Stored:
+            def points(rows: sweeps.Rows) -> np.ndarray:
+                smooth = total[rows] * walk.roots[rows]
+                return compact(
+                    smooth if axes is None else smooth @ axes, self.width, self.whitening, learned.setdefault(name, {})
+                )
+
+            return Stored.of(points, count, own.width)
+
+        wanted = ("near, steady", near, learned["steady"]), ("far, steady", far, learned["steady"]), ("far", far, None)
+        return {name: view(name, total, axes) for name, total, axes in wanted}
+
+    def _page_ranks(self, own: Stored, walk: Walk) -> tuple[Stored, Stored]:
+        """Personalised PageRank at both depths from one walk, before the last scaling by the roots of the degrees."""
+        start = walked = Stored.of(lambda rows: own[rows] / walk.roots[rows], len(own), own.width)
+        totals = Stored.empty(len(own), own.width), Stored.empty(len(own), own.width)
+
+        def add(hop: int, block: slice, means: np.ndarray) -> None:
+            for total, keep in zip(totals, (self.near, self.far), strict=True):
+                before = (1 - keep) * start[block] if hop == 1 else total[block]
+                total[block] = before + keep**hop * (1 - keep if hop < self.steps else 1) * means
+
+        for hop in progress.steps(range(1, self.steps + 1), "Smoothing"):
+            walked = walk.step(walked, partial(add, hop), *(totals if hop == self.steps else ()))
+        return totals
 
 
 def steady_axes(differences: np.ndarray) -> np.ndarray:

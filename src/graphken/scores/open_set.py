@@ -19,7 +19,13 @@ RARE, COMMON = 0.08, 0.2  # shares of the pool in clusters without labels
 
 
 def fit(
-    views: Views, plain: str, item_count: int, labels: TrainingLabels, rng: np.random.Generator, clusterings: int, repeats: np.ndarray | None = None,
+    views: Views,
+    plain: str,
+    item_count: int,
+    labels: TrainingLabels,
+    rng: np.random.Generator,
+    clusterings: int,
+    repeats: np.ndarray | None = None,
 ) -> State:
     """`plain` names a view that is not stretched to bring out clusters, for when clusters say little.
 
@@ -49,7 +55,9 @@ def fit(
         "weights": weights,
         "mixtures": mixtures,
         "classifier": classifier,
-        "probabilities": probabilities.adapted(calibrated, held_out, outputs[pool], (known if repeats is None else known * repeats[rows])[pool]),
+        "probabilities": probabilities.adapted(
+            calibrated, held_out, outputs[pool], (known if repeats is None else known * repeats[rows])[pool]
+        ),
         "pool_means": unit(mixture.sums_by(closest, joined, labels.class_count, known)),
         "label_means": unit(mixture.sums_by(labels.classes, plain_points[labels.rows], labels.class_count)),
     }

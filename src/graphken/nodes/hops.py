@@ -1,0 +1,68 @@
+"""Features, and labels, averaged over 0 to K hops."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from graphken import checkpoints, progress, sweeps
+from graphken.data.encoded import EncodedGraph
+from graphken.method import State
+from graphken.nodes.walks import Stored, Walk, node_rows
+from graphken.scores.embedding import reduced
+
+
+@dataclass(eq=False)
+class Hops:
+    graph: EncodedGraph
+    features: list[list[Stored]]  # by subset of relations, then by hop
+    walk: Walk
+    learned: State
+    latest: tuple[Any, ...] = field(default=(), init=False)  # what `apply` worked out for one state
+
+
+def hops_of(data: EncodedGraph, count: int, columns: int, symmetric: bool, learned: State) -> Hops:
+    """`symmetric` adds self-loops and scales by the roots of both ends' degrees, in the place of the plain mean."""
+    first = checkpoints.kept(partial(_first, data, columns, learned), data.own_blocks, data.undirected, columns, learned)
+    features, start = [], Stored(first["rows"])
+    for adjacency in (data.subsets or {"all": data.adjacency}).values() if count else ():
+        walk, hops = Walk(adjacency, symmetric, count * start.width), [start]
+        for _ in progress.steps(range(count), "Averaging over hops"):
+            made = checkpoints.kept(partial(_next, walk, hops[-1], symmetric), adjacency, hops[-1].array, symmetric)
+            hops.append(Stored(made["rows"]))
+        features.append(hops)
+    return Hops(data, features or [[start]], Walk(data.adjacency, False, 0), first["learned"])
+
+
+def _first(data: EncodedGraph, columns: int, learned: State) -> State:
+    """Dense features that are no wider than `columns` stay as they are. Each column ends with a variance near 1."""
+
+    def narrowed(own: State, rows: Any) -> np.ndarray:
+        rows = reduced(rows, columns, own) if sparse.issparse(rows) or rows.shape[1] > columns else rows
+        return rows * np.float32(rows.shape[1] ** 0.5)
+
+    parts = [node_rows(data, name, block, partial(narrowed, learned.setdefault(name, {}))) for name, block in data.own_blocks.items()]
+    width = sum(part.width for part in parts)
+    joined = parts[0] if len(parts) == 1 else Stored.of(lambda rows: np.hstack([part[rows] for part in parts]), data.node_count, width)
+    return {"rows": joined.array, "learned": learned}
+
+
+def _next(walk: Walk, hop: Stored, symmetric: bool) -> State:
+    if not symmetric:
+        return {"rows": walk.step(hop).array}
+    means = walk.step(Stored.of(lambda rows: hop[rows] / walk.roots[rows], len(hop), hop.width))
+    return {"rows": Stored.of(lambda rows: means[rows] * walk.roots[rows], len(hop), hop.width).array}
+
+
+def label_hops(walk: Walk, rows_of: Callable[[slice], np.ndarray], classes: int, count: int, kept: int) -> list[Stored]:
+    """The last `kept` of `count` steps from the label matrix that `rows_of` gives."""
+    if not kept:
+        return []
+    hops = [Stored.empty(len(walk), classes)]
+    sweeps.sweep(lambda block: hops[0].__setitem__(block, rows_of(block)), sweeps.blocks(len(walk)), hops[0].array)
+    for _ in range(count):
+        hops = [*hops, walk.step(hops[-1])][-kept:]
+    return hops
