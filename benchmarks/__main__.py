@@ -14,6 +14,8 @@ SUITES = [
     "supergat_paper",
     "supergat_grid",
     "supergat_studies",
+    "scr_study",
+    "ogb_protocols",
     "whole_graphs",
     "secl_study",
     "screening",
@@ -23,6 +25,7 @@ SUITES = [
     "kernel_limits",
     "command_speed",
     "graph_speed",
+    "scale",
 ]
 
 

@@ -95,6 +95,7 @@ def svm(title, features_of, name, task, rng):
 
     kernel, c = max(((kernel, c) for kernel in _kernels(features_of(name), rows) for c in (1, 10, 1000)), key=accuracy)
     votes = SVC(C=c, kernel="precomputed").fit(kernel[rows], classes).decision_function(kernel)
+    votes = np.column_stack([-votes, votes]) if votes.ndim == 1 else votes
     each = [SVC(C=c, kernel="precomputed").fit(kernel[rows], classes == own) for own in range(votes.shape[1])]
     yield f"{title} (margin)", votes, -np.max([fit.decision_function(kernel) for fit in each], axis=0)
     yield f"{title} (nearest label)", votes, -kernel.max(1)

@@ -1,16 +1,15 @@
 """The processes that torchrun started. Outside `joined` there is one, and every function here does nothing."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from graphken.errors import InputError
 
-Item = TypeVar("Item")
 _place: ContextVar[tuple[int, int]] = ContextVar("place", default=(0, 1))
 
 
@@ -44,7 +43,7 @@ def joined(wanted: bool) -> Iterator[None]:
         _place.reset(token)
 
 
-def part(items: Sequence[Item], of_rank: int | None = None) -> Sequence[Item]:
+def part(items: Any, of_rank: int | None = None) -> Any:
     """One process's run of the items."""
     own = rank() if of_rank is None else of_rank
     return items[own * len(items) // size() : (own + 1) * len(items) // size()]

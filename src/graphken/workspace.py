@@ -116,7 +116,8 @@ def scratch(folder: Path) -> Path:
         lock = FileLock(own / "lock").acquire().lock
     except OSError as error:
         raise InputError(f"Cannot work in {folder}: {error.strerror}. Name another folder with --work.") from error
-    atexit.register(lambda: (lock.release(), shutil.rmtree(own, ignore_errors=True)))
+    atexit.register(shutil.rmtree, own, ignore_errors=True)
+    atexit.register(lock.release)
     return own
 
 

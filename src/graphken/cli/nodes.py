@@ -23,7 +23,7 @@ def nodes(
 ) -> None:
     """Give every node of a graph a known class, or flag it as unknown."""
     check_folder(out)
-    own = {"score_edges": score_edges, "distributed": int(os.environ.get("WORLD_SIZE", 1)) > 1}
+    own: dict[str, Any] = {"score_edges": score_edges, "distributed": int(os.environ.get("WORLD_SIZE", 1)) > 1}
     model = graphken.NodeClassifier(**own, **options.parameters(given), **options.picked(given, options.NODE_MODEL))
     with threads.limited(given["threads"]):
         graph = graphken.read_graph(nodes, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))

@@ -11,6 +11,7 @@ from graphken import checkpoints, sweeps, threads, workspace
 from graphken.data.packed import bounds, spans
 
 EDGES_AT_ONCE = 2**20
+ENTRIES_PER_MARK = 2**16  # Ranges of rows start and end at marks.
 
 
 class EdgeList(NamedTuple):
@@ -64,7 +65,9 @@ def _sorted(lists: Sequence[EdgeList], node_count: int, directed: bool) -> dict[
     keys, values = workspace.empty((total,), np.int64), workspace.empty((total * weighted,), np.float32)
     runs = [(own, block) for own in lists for block in sweeps.blocks(len(own.sources), EDGES_AT_ONCE)]
     offsets = bounds([(block.stop - block.start) * (2 - directed) for _, block in runs])
-    marks = np.unique(np.linspace(0, node_count, 1 + min(node_count, total // 2**16 + 1, 2**14)).astype(np.int64))
+    marks = np.unique(
+        np.linspace(0, node_count, 1 + min(node_count, total // ENTRIES_PER_MARK + 1, 2**14)).astype(np.int64)
+    )
 
     def sort_run(place: int) -> np.ndarray:
         own, weights = _keys(*runs[place], directed, weighted)

@@ -102,7 +102,8 @@ def _ends(
     table: Table, columns: tuple[str, str], node_sets: tuple[NodeSet, NodeSet], missing_nodes: str | None
 ) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
     """The ends as row numbers, the edges that name a node which is not listed, and those names."""
-    ends, lost, strangers, first = [], [np.zeros(0, int)], {}, (len(table), "")
+    ends, lost, first = [], [np.zeros(0, int)], (len(table), "")
+    strangers: dict[str, int] = {}
     finders = {nodes: Finder(nodes) for nodes in node_sets}
     for column, nodes in zip(columns, node_sets, strict=True):
         ends.append(workspace.empty((len(table),), np.int32))

@@ -128,7 +128,7 @@ def _check_matches(graph: Graph, encoding: Encoding) -> None:
         or next(iter(graph.node_sets)) not in list(encoding["types"])[:1]
     ):
         raise InputError(
-            f"The model was fitted on {listing([*encoding['types'], *fitted], 20)}, and classifies the first. Pass the same."
+            f"The model was fitted on {listing([*encoding['types'], *fitted], 20)}, classifying the first."
         )
     tables = [(kind, nodes.columns, encoding["types"][kind]["columns"]) for kind, nodes in graph.node_sets.items()]
     for table, columns, kinds in [*tables, ("edges", graph.relations[0].columns, encoding["edges"])]:

@@ -34,8 +34,9 @@ def read_matrix(source: Any, row_count: int) -> Any:
                 entries = sparse.coo_array(block)
                 bad = np.argmin(np.isfinite(entries.data))
                 raise InputError(
-                    f"{name} has a NaN or infinite value at row {cut.start + entries.row[bad]}, column {entries.col[bad]} "
-                    "(counting from 0). Replace it, or put the column in the node table, where blanks are allowed."
+                    f"{name} has a NaN or infinite value at row {cut.start + entries.row[bad]}, column "
+                    f"{entries.col[bad]} (counting from 0). Replace it, or put the column in the node table, where "
+                    "blanks are allowed."
                 )
     return matrix
 

@@ -91,7 +91,8 @@ def read_typed(given: Typed, options: dict[str, Any]) -> Graph:
         )
         for kind in dict.fromkeys([classified, *sorted(nodes)])
     }
-    relations, roles, notes = [], {kind: own.roles for kind, own in read.items()}, []
+    relations, roles = [], {kind: own.roles for kind, own in read.items()}
+    notes: list[str] = []
     for key, table in edges.items():
         by_type = key[0] != key[-1] and table.find(key[0]) and table.find(key[-1])
         found = read_edges(

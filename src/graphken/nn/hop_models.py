@@ -30,9 +30,20 @@ class Sizes(NamedTuple):
     label_dropout: float
 
 
-def mlp(inputs: int, width: int, outputs: int, layers: int, dropout: float, activation: type = nn.PReLU) -> nn.Sequential:
+def _before_norm(inputs: int, outputs: int) -> nn.Linear:
+    """Normalisation cancels the bias. Trained, it would only wander, and the running mean would lag behind it."""
+    layer = nn.Linear(inputs, outputs)
+    nn.init.zeros_(layer.bias).requires_grad_(False)
+    return layer
+
+
+def mlp(
+    inputs: int, width: int, outputs: int, layers: int, dropout: float, activation: type = nn.PReLU
+) -> nn.Sequential:
     shared, sizes = activation(), [inputs] + [width] * (layers - 1)
-    hidden = (step for size in sizes[:-1] for step in (nn.Linear(size, width), Norm(width), shared, Dropout(dropout)))
+    hidden = (
+        step for size in sizes[:-1] for step in (_before_norm(size, width), Norm(width), shared, Dropout(dropout))
+    )
     return nn.Sequential(*hidden, nn.Linear(sizes[-1], outputs))
 
 
@@ -47,7 +58,10 @@ def _weighted(weights: Tensor, encoded: Tensor) -> Tensor:
 class MLP(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self.drop, self.layers = Dropout(sizes.input_dropout), mlp(sizes.inputs, sizes.width, sizes.classes, sizes.layers + 1, sizes.dropout)
+        self.drop, self.layers = (
+            Dropout(sizes.input_dropout),
+            mlp(sizes.inputs, sizes.width, sizes.classes, sizes.layers + 1, sizes.dropout),
+        )
 
     def forward(self, hops: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.layers[:-2](self.drop(hops[0]))
@@ -58,7 +72,10 @@ class SIGN(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         inputs, classes, hops, _, width, layers, dropout, input_dropout, *_ = sizes
-        self.drop, self.encoders = Dropout(input_dropout), nn.ModuleList(mlp(inputs, width, width, layers, dropout) for _ in range(hops))
+        self.drop, self.encoders = (
+            Dropout(input_dropout),
+            nn.ModuleList(mlp(inputs, width, width, layers, dropout) for _ in range(hops)),
+        )
         self.head = nn.Sequential(nn.PReLU(), Dropout(dropout), *mlp(hops * width, width, classes, 2, dropout))
 
     def forward(self, hops: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
@@ -75,7 +92,9 @@ class SAGN(nn.Module):
         self.attention, self.residual = nn.Parameter(torch.zeros(2, width, 1)), nn.Linear(inputs, width, bias=False)
         self.norm = Norm(width)
         self.head = nn.Sequential(nn.ReLU(), Dropout(dropout), *mlp(width, width, classes, layers, dropout, nn.ReLU))
-        self.labels = mlp(classes, width, classes, LABEL_LAYERS, max(dropout, label_dropout), nn.ReLU) if label_hops else None
+        self.labels = (
+            mlp(classes, width, classes, LABEL_LAYERS, max(dropout, label_dropout), nn.ReLU) if label_hops else None
+        )
 
     def hop_weights(self, encoded: Tensor) -> Tensor:
         return functional.leaky_relu(encoded @ self.attention[0] + encoded[0] @ self.attention[1], 0.2).softmax(0)
@@ -145,7 +164,10 @@ class GAMLP(nn.Module):
         inputs, classes, hops, label_hops, width, _, dropout, input_dropout, _, label_dropout = sizes
         deep = form == "deep"
         self.drop, self.drop_labels = Dropout(input_dropout), Dropout(label_dropout)
-        self.attention, self.residual = HopAttention(form, inputs, hops, sizes), None if deep else nn.Linear(inputs, width)
+        self.attention, self.residual = (
+            HopAttention(form, inputs, hops, sizes),
+            None if deep else nn.Linear(inputs, width),
+        )
         self.head = nn.Sequential(nn.PReLU(), Dropout(dropout), Head(width, width, classes, 6 if deep else 4, dropout))
         self.label_attention = HopAttention(form, classes, label_hops, sizes) if deep and label_hops else None
         self.labels = mlp(width if deep else classes, width, classes, LABEL_LAYERS, dropout) if label_hops else None
@@ -157,7 +179,9 @@ class GAMLP(nn.Module):
             return self.head(hidden), hidden
         if self.label_attention is None:
             return self.head(hidden) + self.labels(self.drop_labels(labels[-1])), hidden
-        toward_last = torch.cos(math.pi * torch.arange(len(labels)) / (2 * len(labels))) * (torch.arange(len(labels)) > 0)
+        toward_last = torch.cos(math.pi * torch.arange(len(labels)) / (2 * len(labels))) * (
+            torch.arange(len(labels)) > 0
+        )
         mixed = torch.lerp(labels, labels[-1], toward_last[:, None, None])
         return self.head(hidden) + self.labels(self.label_attention(self.drop_labels(mixed))), hidden
 
@@ -168,7 +192,9 @@ class OverSubsets(nn.Module):
     def __init__(self, network: nn.Module, subsets: int, sizes: Sizes) -> None:
         super().__init__()
         self.network = network
-        self.weights = nn.Parameter(torch.full((subsets, sizes.hops, 1, sizes.inputs), 1 / subsets)) if subsets > 1 else None
+        self.weights = (
+            nn.Parameter(torch.full((subsets, sizes.hops, 1, sizes.inputs), 1 / subsets)) if subsets > 1 else None
+        )
 
     def forward(self, hops: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         return self.network(hops[0] if self.weights is None else _weighted(self.weights, hops), labels)

@@ -58,8 +58,8 @@ class SentenceEncoder:
             model = SentenceTransformer(str(self.name), device="cpu", model_kwargs={"use_safetensors": True}).float()
         except Exception as error:
             raise InputError(
-                f"Cannot load the text encoder {self.name!r}: {str(error).splitlines()[0]} Name a sentence-transformers "
-                "model or folder with safetensors weights."
+                f"Cannot load the text encoder {self.name!r}: {str(error).splitlines()[0]} Name a "
+                "sentence-transformers model or folder with safetensors weights."
             ) from error
         tensors = list(model.named_parameters())
         last = {name: values.detach().clone() for name, values in tensors[-int(TUNED_SHARE * len(tensors) + 1) :]}
@@ -76,7 +76,10 @@ class SentenceEncoder:
         def loss(_: int) -> Tensor:
             nodes = rng.choice(linked, min(PAIRS, len(linked)), replace=False)
             others = edges.indices[rng.integers(edges.indptr[nodes], edges.indptr[nodes + 1])]
-            first, second = (functional.normalize(model(model.preprocess(texts.take(rows).to_pylist()))["sentence_embedding"]) for rows in (nodes, others))
+            first, second = (
+                functional.normalize(model(model.preprocess(texts.take(rows).to_pylist()))["sentence_embedding"])
+                for rows in (nodes, others)
+            )
             return functional.cross_entropy(first @ second.T / TEMPERATURE, torch.arange(len(nodes)))
 
         with seeded(rng):
@@ -96,7 +99,9 @@ def _embedded(model: Any, texts: Any, mark: int) -> np.ndarray:
                 out = workspace.empty((len(texts), vectors.shape[1]), np.float32) if out is None else out
                 workspace.write(out, block.start, vectors)
     except (OSError, sqlite3.Error) as error:
-        raise InputError(f"Cannot use the cache in {folder}: {error}. Delete it, or set GRAPHKEN_CACHE to another folder.") from error
+        raise InputError(
+            f"Cannot use the cache in {folder}: {error}. Delete it, or set GRAPHKEN_CACHE to another folder."
+        ) from error
     return out  # type: ignore[return-value]
 
 

@@ -40,11 +40,11 @@ def train(
     checkpoint: Checkpoint | None = None,
     resumable_every: int = 1,
 ) -> int:
-    """Run Adam, a step per loss of each epoch, leave the network in evaluation mode, and return the epochs behind its weights.
+    """Run Adam, a step per loss. Leave the network in evaluation mode, and return the epochs behind its weights.
 
-    With `merit`, it is checked at intervals from `warm_up` on, the best weights are kept, and training
-    stops after `patience` checks without a gain. `anneal` lowers the rate to 0 over the last half, for batches.
-    A `checkpoint` is saved now and then, before an epoch that is a multiple of `resumable_every`, and at the end.
+    With `merit`, it is checked at intervals from `warm_up` on, the best weights are kept, and training stops after
+    `patience` checks without a gain. `anneal` lowers the rate to 0 over the last half, for batches.
+    A `checkpoint` is saved now and then, before a multiple of `resumable_every` epochs, and at the end.
     """
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.Adam(trained, learning_rate, weight_decay=weight_decay, fused=True)
@@ -52,7 +52,10 @@ def train(
     first, due = 0, time.monotonic() + CHECKPOINT_SECONDS
     if checkpoint and (saved := checkpoint.load()):
         load_weights(network, saved["weights"])
-        moments = {int(place): {name: torch.tensor(array) for name, array in own.items()} for place, own in saved["moments"].items()}
+        moments = {
+            int(place): {name: torch.tensor(array) for name, array in own.items()}
+            for place, own in saved["moments"].items()
+        }
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
         first, (best, best_epoch, best_weights) = saved["epoch"], saved["best"]
 
@@ -60,8 +63,18 @@ def train(
         if checkpoint and checkpoint.folder:
             for tensor in network.buffers():  # Processes must save the same.
                 cluster.broadcast(tensor.numpy())
-            moments = {str(place): {name: tensor.numpy() for name, tensor in own.items()} for place, own in optimiser.state_dict()["state"].items()}
-            checkpoint.save({"weights": weights_of(network), "moments": moments, "epoch": epoch, "best": [best, best_epoch, best_weights]})
+            moments = {
+                str(place): {name: tensor.numpy() for name, tensor in own.items()}
+                for place, own in optimiser.state_dict()["state"].items()
+            }
+            checkpoint.save(
+                {
+                    "weights": weights_of(network),
+                    "moments": moments,
+                    "epoch": epoch,
+                    "best": [best, best_epoch, best_weights],
+                }
+            )
 
     for epoch in progress.steps(range(first, epochs), "Training"):
         if checkpoint and not epoch % resumable_every and cluster.broadcast(np.array([time.monotonic() >= due]))[0]:

@@ -1,6 +1,7 @@
 """The default: features smoothed over edges to several depths, for the open-set scorer to weigh. No network."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
@@ -44,7 +45,7 @@ class Auto:
     applies_in_threads: ClassVar[bool] = True
 
     def bytes_per_node(self, features: int, subsets: int) -> int:
-        return 2 * self.width * (8 + 3 * subsets)
+        return 2 * self.width * (7 + 4 * subsets)
 
     def prepare(self, data: EncodedGraph, learned: State | None = None) -> Embedded:
         """A large graph smooths half as many columns, and a huge one a quarter, for half as many steps."""
@@ -89,36 +90,34 @@ class Auto:
         return replace(self, near=self.far, far=1 - (1 - self.far) / 4, steps=self.steps * 5 // 2)
 
     def _views(self, data: EncodedGraph, name: str, block: Any, width: int, learned: State) -> State:
-        own = node_rows(data, name, block, lambda rows: reduced(rows, width, learned))
-        views = {
-            "own": own
-            if own.width <= 2 * self.width
-            else Stored.of(lambda rows: unit(own[rows][:, : 2 * self.width]), len(data), own.width)
-        }
+        own = plain = node_rows(data, name, block, lambda rows: reduced(rows, width, learned))
+        if own.width > 2 * self.width:
+            plain = Stored.of(lambda rows: unit(own[rows][:, : 2 * self.width]), len(data), own.width)
+        views, around = {"own": plain}, learned.setdefault("around", len(own) > LARGE and LINKS not in data.blocks)
         for subset, adjacency in (data.subsets or {"all": data.undirected}).items():
             walk, suffix = Walk(adjacency, True, self.steps * own.width), f", by {subset}" * (subset != "all")
-            found = self._smoothed(own, walk, len(data), learned.setdefault(subset, {}))
+            found = self._smoothed(own, walk, len(data), around, learned.setdefault(subset, {}))
             views |= {view + suffix: points for view, points in found.items()}
         return {"views": {view: points.array for view, points in views.items()}, "learned": learned}
 
-    def _smoothed(self, own: Stored, walk: Walk, count: int, learned: State) -> dict[str, Stored]:
-        """The first `count` nodes' features, smoothed to two depths."""
+    def _smoothed(self, own: Stored, walk: Walk, count: int, around: bool, learned: State) -> dict[str, Stored]:
+        """The first `count` nodes' features, smoothed to two depths and, if wanted, without the node's own."""
         if "steady" not in learned:
             sample = sweeps.sample_of(count, own.width)
             learned["steady"] = steady_axes(own[sample] - walk.means(own, sample))
         near, far = self._page_ranks(own, walk)
+        forms: dict[str, Callable[[sweeps.Rows], np.ndarray]] = {
+            "near, steady": lambda rows: near[rows] * walk.roots[rows] @ learned["steady"],
+            "far, steady": lambda rows: far[rows] * walk.roots[rows] @ learned["steady"],
+            "far": lambda rows: far[rows] * walk.roots[rows],
+        }
+        if around:  # With many neighbours, a node's own features are most of the noise that is left.
+            forms["around"] = lambda rows: near[rows] * walk.roots[rows] - (1 - self.near) * own[rows]
 
-        def view(name: str, total: Stored, axes: np.ndarray | None) -> Stored:
-            def points(rows: sweeps.Rows) -> np.ndarray:
-                smooth = total[rows] * walk.roots[rows]
-                return compact(
-                    smooth if axes is None else smooth @ axes, self.width, self.whitening, learned.setdefault(name, {})
-                )
+        def points(name: str, rows: sweeps.Rows) -> np.ndarray:
+            return compact(forms[name](rows), self.width, self.whitening, learned.setdefault(name, {}))
 
-            return Stored.of(points, count, own.width)
-
-        wanted = ("near, steady", near, learned["steady"]), ("far, steady", far, learned["steady"]), ("far", far, None)
-        return {name: view(name, total, axes) for name, total, axes in wanted}
+        return {name: Stored.of(partial(points, name), count, own.width) for name in forms}
 
     def _page_ranks(self, own: Stored, walk: Walk) -> tuple[Stored, Stored]:
         """Personalised PageRank at both depths from one walk, before the last scaling by the roots of the degrees."""

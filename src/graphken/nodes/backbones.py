@@ -34,7 +34,11 @@ class OnHops:
     labels: list[Stored] = field(default_factory=list)
 
     def network(self) -> nn.Module:
-        return hop_model(self.name, self.sizes, len(self.prepared.features))
+        return hop_model(self.name, self.sizes, len(self._subsets))
+
+    @property
+    def _subsets(self) -> list[list[Stored]]:
+        return self.prepared.features[: 1 if self.sizes.hops == 1 else None]
 
     def batches(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, Any]]:
         """An epoch: places among `rows`, each time with whatever `inputs` needs to know of that batch."""
@@ -43,14 +47,16 @@ class OnHops:
 
     def inputs(self, rows: np.ndarray, drawn: Any = None) -> tuple[Any, ...]:
         """The network's arguments for these rows. Without `drawn`, nothing is sampled."""
-        hops = np.array([[hop[rows] for hop in subset] for subset in self.prepared.features])
+        hops = np.array([[hop[rows] for hop in subset[: self.sizes.hops]] for subset in self._subsets])
         return torch.from_numpy(hops), torch.from_numpy(np.array([hop[rows] for hop in self.labels]))
 
     def outputs(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Logits and the hidden layer, in evaluation mode."""
         network.eval()
         with torch.no_grad():
-            found = [network(*self.inputs(part)) for part in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))]
+            found = [
+                network(*self.inputs(part)) for part in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
+            ]
         logits, hidden = (torch.cat(column).numpy() for column in zip(*found, strict=True))
         return logits, hidden
 
@@ -115,7 +121,9 @@ class OnGraph(OnHops):
 
     def _arguments(self, nodes: Any, edges: sparse.csr_array) -> tuple[Tensor, Any]:
         form = "neighbour_mean" if self.name in SAMPLED else "convolution" if self.name == "gcn" else "edges"
-        return torch.from_numpy(self.prepared.features[0][0][nodes]), getattr(NetworkInput(EncodedGraph({}, edges)), form)
+        return torch.from_numpy(self.prepared.features[0][0][nodes]), getattr(
+            NetworkInput(EncodedGraph({}, edges)), form
+        )
 
     def _clusters(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """ClusterGCN (Chiang et al., KDD 2019). A part is the nodes nearest to one random seed."""
@@ -136,7 +144,9 @@ class OnGraph(OnHops):
             yield np.unique(np.concatenate(visited))
 
 
-def sampled_edges(edges: sparse.csr_array, nodes: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def sampled_edges(
+    edges: sparse.csr_array, nodes: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, ...]:
     """Targets, sources and weights of up to `count` different edges into each node."""
     degrees = edges.indptr[nodes + 1] - edges.indptr[nodes]
     taken = np.minimum(degrees, count)

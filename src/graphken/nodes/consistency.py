@@ -1,4 +1,4 @@
-"""SCR's training (Zhang et al., 2021): on confident unlabelled nodes, a noisy prediction should match a sharp target."""
+"""SCR's training (Zhang et al., 2021): on confident unlabelled nodes, noisy predictions must match sharp targets."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -118,14 +118,18 @@ class Training:
             sizes, mine = (int(np.sum(places < count)), int(np.sum(places >= count))), np.sort(cluster.part(places))
             inputs, given = self.backbone.inputs(rows[mine], drawn), mine[mine < count]
             logits = self.runner.train()(*inputs)[0]
-            fit = functional.cross_entropy(logits[: len(given)], torch.from_numpy(self.labels.classes[given]), reduction="sum")
+            fit = functional.cross_entropy(
+                logits[: len(given)], torch.from_numpy(self.labels.classes[given]), reduction="sum"
+            )
             fit, chances = fit / max(sizes[0], 1), logits[len(given) :].softmax(1)
             if self.earlier is not None:
                 fit = self._distilled(fit, chances, inputs, picks[mine[len(given) :] - count], sizes)
             elif sizes[1]:
                 fit = fit + own.consistency * self._inconsistency(chances, inputs, own.form).sum() / sizes[1]
             yield fit * cluster.size()  # Gradients are averaged over the processes.
-            for average, current in zip(self.teacher.parameters(), self.student.parameters(), strict=True) if epoch >= self.start else ():
+            for average, current in (
+                zip(self.teacher.parameters(), self.student.parameters(), strict=True) if epoch >= self.start else ()
+            ):
                 average.lerp_(current.detach(), 1 - own.momentum(epoch - self.start))
 
     def _inconsistency(self, chances: Tensor, inputs: tuple[Any, ...], form: str) -> Tensor:
@@ -136,7 +140,9 @@ class Training:
             return divergence(chances, sharpened(again, self.settings.temperature))
         return disagreement(torch.stack([chances, again]), self.settings.temperature)
 
-    def _distilled(self, fit: Tensor, chances: Tensor, inputs: Any, places: np.ndarray, sizes: tuple[int, int]) -> Tensor:
+    def _distilled(
+        self, fit: Tensor, chances: Tensor, inputs: Any, places: np.ndarray, sizes: tuple[int, int]
+    ) -> Tensor:
         """RLU's loss (Zhang et al., 2022), and the views' agreement on the surest nodes."""
         own, before = self.settings, torch.from_numpy(self.earlier.chances[self.earlier.rows[places]])  # type: ignore[union-attr]
         target, surest = sharpened(before, own.distillation_temperature), before.amax(1) > own.top
@@ -147,7 +153,9 @@ class Training:
         return total
 
     def _confident(self, epoch: int, rng: np.random.Generator) -> np.ndarray:
-        rows = np.sort(rng.choice(self.pool, min(len(self.pool), LOOKED_AT * self.settings.most_unlabelled), replace=False))
+        rows = np.sort(
+            rng.choice(self.pool, min(len(self.pool), LOOKED_AT * self.settings.most_unlabelled), replace=False)
+        )
         sure = np.zeros(len(rows), bool)
         mine = np.asarray(cluster.part(range(len(rows))), int)
         logits = self.backbone.outputs(self._in_step(self.student), rows[mine])[0]

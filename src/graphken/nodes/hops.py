@@ -12,7 +12,7 @@ from graphken import checkpoints, progress, sweeps
 from graphken.data.encoded import EncodedGraph
 from graphken.method import State
 from graphken.nodes.walks import Stored, Walk, node_rows
-from graphken.scores.embedding import reduced
+from graphken.scores.embedding import reduced, unit
 
 
 @dataclass(eq=False)
@@ -23,30 +23,42 @@ class Hops:
     learned: State
     latest: tuple[Any, ...] = field(default=(), init=False)  # what `apply` worked out for one state
 
+    def points(self, rows: np.ndarray) -> np.ndarray:
+        """The nodes' surroundings, with every hop counting alike."""
+        return np.mean([unit(hop[rows]) for subset in self.features for hop in subset[1:]], axis=0)
+
 
 def hops_of(data: EncodedGraph, count: int, columns: int, symmetric: bool, learned: State) -> Hops:
     """`symmetric` adds self-loops and scales by the roots of both ends' degrees, in the place of the plain mean."""
-    first = checkpoints.kept(partial(_first, data, columns, learned), data.own_blocks, data.undirected, columns, learned)
+    first = checkpoints.kept(
+        partial(_first, data, columns, learned), data.own_blocks, data.undirected, columns, learned
+    )
     features, start = [], Stored(first["rows"])
-    for adjacency in (data.subsets or {"all": data.adjacency}).values() if count else ():
+    for adjacency in (data.subsets or {"all": data.adjacency}).values():
         walk, hops = Walk(adjacency, symmetric, count * start.width), [start]
         for _ in progress.steps(range(count), "Averaging over hops"):
             made = checkpoints.kept(partial(_next, walk, hops[-1], symmetric), adjacency, hops[-1].array, symmetric)
             hops.append(Stored(made["rows"]))
         features.append(hops)
-    return Hops(data, features or [[start]], Walk(data.adjacency, False, 0), first["learned"])
+    return Hops(data, features, Walk(data.adjacency, False, 0), first["learned"])
 
 
 def _first(data: EncodedGraph, columns: int, learned: State) -> State:
-    """Dense features that are no wider than `columns` stay as they are. Each column ends with a variance near 1."""
+    """Dense features that are no wider than `columns` stay as they are. A row is about 1 long."""
 
     def narrowed(own: State, rows: Any) -> np.ndarray:
-        rows = reduced(rows, columns, own) if sparse.issparse(rows) or rows.shape[1] > columns else rows
-        return rows * np.float32(rows.shape[1] ** 0.5)
+        return reduced(rows, columns, own) if sparse.issparse(rows) or rows.shape[1] > columns else rows
 
-    parts = [node_rows(data, name, block, partial(narrowed, learned.setdefault(name, {}))) for name, block in data.own_blocks.items()]
+    parts = [
+        node_rows(data, name, block, partial(narrowed, learned.setdefault(name, {})))
+        for name, block in data.own_blocks.items()
+    ]
     width = sum(part.width for part in parts)
-    joined = parts[0] if len(parts) == 1 else Stored.of(lambda rows: np.hstack([part[rows] for part in parts]), data.node_count, width)
+    joined = (
+        parts[0]
+        if len(parts) == 1
+        else Stored.of(lambda rows: np.hstack([part[rows] for part in parts]), data.node_count, width)
+    )
     return {"rows": joined.array, "learned": learned}
 
 

@@ -25,11 +25,28 @@ from graphken.nodes.consistency import Consistency, Earlier, Training
 from graphken.nodes.hops import Hops, hops_of, label_hops
 from graphken.nodes.walks import Stored
 from graphken.scores import logits as logit_scores
-from graphken.scores import mahalanobis
+from graphken.scores.embedding import unit
+from graphken.scores.mixture import sums_by
 from graphken.scores.smoothing import STEPS, correct_and_smooth
 from graphken.settings import Count, Share, Whole
 
-Backbone = Literal["gamlp", "gamlp-jk", "gamlp-deep", "sagn", "sign", "mlp", "sage", "cluster", "saint", "gcn", "gat", "gatv2", "supergat", "oodgat"]
+Backbone = Literal[
+    "gamlp",
+    "gamlp-jk",
+    "gamlp-deep",
+    "sagn",
+    "sign",
+    "mlp",
+    "sage",
+    "cluster",
+    "saint",
+    "gcn",
+    "gat",
+    "gatv2",
+    "supergat",
+    "oodgat",
+]
+SAMPLE = 5000
 Outputs = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
@@ -59,7 +76,7 @@ class SCR(Consistency):
     stage_threshold: Share = 0.85
     correct: Share = 0.0
     smooth: Share = 0.0
-    score: Literal["energy", "entropy", "msp", "mahalanobis"] = "energy"
+    score: Literal["both", "energy", "entropy", "msp"] = "both"  # the entropy, and the distance from the labels
     score_from: Literal["warm-up", "final"] = "warm-up"
 
     takes_types: ClassVar[bool] = True
@@ -68,7 +85,7 @@ class SCR(Consistency):
         return 2 * min(features or self.columns, self.columns) * (3 + self.hops * subsets)
 
     def prepare(self, data: EncodedGraph, learned: State | None = None) -> Hops:
-        return hops_of(data, self._hops - 1, self.columns, self.symmetric, learned or {})
+        return hops_of(data, self.hops, self.columns, self.symmetric, learned or {})
 
     def fit(
         self,
@@ -84,35 +101,51 @@ class SCR(Consistency):
         earlier = None
         for stage in range(self.stages):
             backbone, seed = self._backbone(prepared, training_labels, earlier), int(rng.integers(2**62))
-            checkpoint = Checkpoint(self, training_labels, seed, prepared.features[0][-1].array, prepared.graph.adjacency)
-            judge = None if merit is None else lambda network, own=backbone: merit(lambda rows: own.outputs(network, rows))
-            training = Training(self, backbone, training_labels, self.stage_epochs if stage else self.epochs, earlier, seed)
+            checkpoint = Checkpoint(
+                self, training_labels, seed, prepared.features[0][-1].array, prepared.graph.adjacency
+            )
+            judge = (
+                None if merit is None else lambda network, own=backbone: merit(lambda rows: own.outputs(network, rows))
+            )
+            training = Training(
+                self, backbone, training_labels, self.stage_epochs if stage else self.epochs, earlier, seed
+            )
             weights = training.run(checkpoint, judge, **stopping)
             state["stages"].append(weights["weights"])
             state.setdefault("warm", weights["warm"])
             if stage + 1 < self.stages:
                 earlier = self._sure_of(self._outputs(backbone, weights["weights"]), prepared, training_labels)
-        sample = rng.permutation(len(rows))[:20_000]
-        sample = np.union1d(sample, np.unique(classes, return_index=True)[1])
-        return state | {"spread": mahalanobis.fit(self._fitted(state, prepared).scoring(rows[sample])[1], classes[sample])}
+        return state | self._scale_of_score(state, prepared, rng)
 
     def apply(self, state: State, prepared: Hops, rows: np.ndarray) -> Output:
         fitted = self._fitted(state, prepared)
         logits, hidden = fitted.final(rows)
         chances = softmax(logits, axis=1) if fitted.smoothed is None else fitted.smoothed[rows]
-        early_logits, early_hidden = (logits, hidden) if fitted.scoring is fitted.final else fitted.scoring(rows)
-        if self.score == "mahalanobis":
-            return Output(chances, np.log1p(mahalanobis.score(state["spread"], early_hidden)), hidden)
-        return Output(chances, getattr(logit_scores, self.score)(early_logits), hidden)
+        logits = logits if fitted.scoring is fitted.final else fitted.scoring(rows)[0]
+        if self.score == "both":
+            return Output(
+                chances, state["score_weights"] @ _doubt_and_distance(state, logits, prepared.points(rows)), hidden
+            )
+        return Output(chances, getattr(logit_scores, self.score)(logits), hidden)
 
-    @property
-    def _hops(self) -> int:
-        return 1 + self.hops * (self.backbone in ON_HOPS[1:])
+    def _scale_of_score(self, state: State, prepared: Hops, rng: np.random.Generator) -> State:
+        sample = np.sort(rng.permutation(len(prepared.graph))[:SAMPLE])
+        points, sums = prepared.points(sample), np.zeros(())
+        for block in sweeps.blocks(len(state["rows"])):
+            labelled = unit(prepared.points(state["rows"][block]) - points.mean(0))
+            sums = sums + sums_by(state["labels"][block], labelled, state["classes"])
+        found = {"centre": points.mean(0), "means": unit(sums).astype(np.float32)}
+        parts = _doubt_and_distance(found, self._fitted(state, prepared).scoring(sample)[0], points)
+        return found | {"score_weights": 1 / parts.std(1).clip(1e-6)}
 
     def _backbone(self, prepared: Hops, labels: TrainingLabels, earlier: Earlier | None) -> OnHops:
         seen = {"gamlp-deep": self.label_hops}.get(self.backbone, min(self.label_hops, self.backbone in ON_HOPS[2:]))
         rates = self.dropout, self.input_dropout, self.hop_dropout, self.label_dropout
-        sizes = Sizes(prepared.features[0][0].width, labels.class_count, self._hops, seen, self.width, self.layers, *rates)
+        hops = 1 + self.hops * (self.backbone in ON_HOPS[1:])
+        sizes = Sizes(prepared.features[0][0].width, labels.class_count, hops, seen, self.width, self.layers, *rates)
+
+        # So that the inputs are about 1 however few the labels are.
+        scale = len(prepared.walk) / (len(labels.rows) + (0 if earlier is None else len(earlier.rows)))
 
         def given(block: slice) -> np.ndarray:
             rows = np.zeros((block.stop - block.start, labels.class_count), np.float32)
@@ -121,7 +154,7 @@ class SCR(Consistency):
                 rows[sure - block.start] = earlier.chances[sure]
             here = (labels.rows >= block.start) & (labels.rows < block.stop)
             rows[labels.rows[here] - block.start, labels.classes[here]] = 1
-            return rows
+            return rows * scale
 
         spread = label_hops(prepared.walk, given, labels.class_count, self.label_hops, seen)
         return (OnHops if self.backbone in ON_HOPS else OnGraph)(self.backbone, sizes, prepared, self.batch, spread)
@@ -141,20 +174,34 @@ class SCR(Consistency):
 
     def _fitted(self, state: State, prepared: Hops) -> Fitted:
         """The label inputs depend on the graph and on the stages before, so they are made again from the weights."""
-        if prepared.latest and prepared.latest[0] == self and prepared.latest[1] is state["stages"] and prepared.latest[2] is state["rows"]:
+        if (
+            prepared.latest
+            and prepared.latest[0] == self
+            and prepared.latest[1] is state["stages"]
+            and prepared.latest[2] is state["rows"]
+        ):
             return prepared.latest[3]
         labels = TrainingLabels(state["rows"], state["labels"], state["classes"])
         backbone = self._backbone(prepared, labels, None)
         early = self._outputs(backbone, state["warm"]) if self.score_from == "warm-up" else None
         for weights in state["stages"][:-1] if backbone.labels else ():
-            backbone = self._backbone(prepared, labels, self._sure_of(self._outputs(backbone, weights), prepared, labels))
+            backbone = self._backbone(
+                prepared, labels, self._sure_of(self._outputs(backbone, weights), prepared, labels)
+            )
         final, smoothed = self._outputs(backbone, state["stages"][-1]), None
         if self.correct or self.smooth:
             edges, count = operators.symmetrically_normalised(prepared.graph.undirected), prepared.graph.node_count
-            step, chances = multiplier(edges, 2 * STEPS * labels.class_count), _chances(final, count, labels.class_count)
+            step, chances = (
+                multiplier(edges, 2 * STEPS * labels.class_count),
+                _chances(final, count, labels.class_count),
+            )
             smoothed = correct_and_smooth(chances[slice(0, count)], labels, step, self.correct, self.smooth)
         prepared.latest = self, state["stages"], state["rows"], Fitted(early or final, final, smoothed)
         return prepared.latest[3]
+
+
+def _doubt_and_distance(state: State, logits: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return np.array([logit_scores.entropy(logits), -(unit(points - state["centre"]) @ state["means"].T).max(1)])
 
 
 def _chances(outputs: Outputs, count: int, classes: int) -> Stored:
