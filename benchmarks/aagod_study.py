@@ -17,6 +17,7 @@ from graphken.screen.plain import Plain
 
 PAPER_PAIRS = ["ENZYMES", "IMDB-MULTI", "BZR", "Tox21", "BBBP"]
 ENCODERS = ["graphcl", "joao", "gin", "ppgn"]
+COLUMNS = ["Plain", "Amplified", "Both"]
 PPGN_NODES = 100
 
 
@@ -50,9 +51,14 @@ def frozen(kind, part, training, rng):
     return encoders.trained(kind, training.graphs.sizes, training.take, labels, Plain.encoder_steps, rng)
 
 
-def scores_of(method, network, training, test, seed):
+def compared(scorer, network, training, test, seed):
+    """One amplifier serves both of its columns."""
     known, new = (encoders.OwnEncoded(network, batch.graphs.sizes, batch.take) for batch in (training, test))
-    return method.apply(method.fit(known, None, np.random.default_rng(seed)), new, np.arange(len(test))).score
+    state, found = AAGOD(scorer).adapt(known, np.random.default_rng(seed)), {}
+    for name, method in zip(COLUMNS, (Plain(scorer), AAGOD(scorer, keep_plain=False), AAGOD(scorer)), strict=True):
+        fitted = state | {"scorer": method.fitted_scorer(method.embedded(state, known, np.arange(len(known))))}
+        found[name] = method.apply(fitted, new, np.arange(len(test))).score
+    return found
 
 
 def measure(known, encoder, seed):
@@ -60,10 +66,7 @@ def measure(known, encoder, seed):
     training, validation, test = pairs.protocol_batch(part), *(pairs.protocol_batch(*half) for half in halves)
     network, rows = frozen(encoder, part, training, rng := np.random.default_rng(seed)), []
     for scorer in ("mahalanobis", "lof"):
-        found = {
-            "Plain": scores_of(Plain(scorer), network, training, test, seed),
-            "Amplified": scores_of(AAGOD(scorer), network, training, test, seed),
-        }
+        found = compared(scorer, network, training, test, seed)
         if encoder == "graphcl" and not seed:  # the only encoder and seed in the authors' code
             with seeded(rng):
                 found["Authors' variant (oracle)"] = original(network, training, validation, test, scorer)
@@ -84,8 +87,9 @@ def jobs(options):
 
 def tables(frame):
     means = frame.groupby(["encoder", "scorer", "known"], sort=False).mean().drop(columns="seed") * 100
-    cells = means.apply(lambda row: f"{row['Plain']:.1f} / {row['Amplified']:.1f}", axis=1).unstack(sort=False)
-    means.insert(2, "Relative gain, %", (means["Amplified"] / means["Plain"] - 1) * 100)
+    cells = means[COLUMNS].apply(lambda row: " / ".join(map("{:.0f}".format, row)), axis=1).unstack(sort=False)
+    gains = (means[COLUMNS[1:]].div(means["Plain"], axis=0) - 1).add_prefix("Gain, ") * 100
+    means = means.join(gains)
     table = cells.join(means.groupby(["encoder", "scorer"]).mean())
-    table.loc[("Mean", ""), means.columns[:3]] = means.mean()[:3]
+    table.loc[("Mean", ""), [*COLUMNS, *gains]] = means.mean()[[*COLUMNS, *gains]]
     return {"aagod": table}

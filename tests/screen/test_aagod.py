@@ -20,7 +20,7 @@ def scores(method, known, new, **options):
 def test_an_amplifier_that_has_learned_nothing_changes_nothing():
     known, new = shapes(20).graphs, shapes(5, seed=1).graphs
     plain = scores("mahalanobis", known, new)
-    assert scores("aagod", known, new, learning_rate=0) == pytest.approx(plain, abs=1e-2)
+    assert scores("aagod", known, new, learning_rate=0, keep_plain=False) == pytest.approx(plain, abs=1e-2)
     assert scores("aagod", known, new) != pytest.approx(plain, abs=1e-2)
 
 

@@ -54,6 +54,7 @@ def strategy_loss(amplified: Tensor, alone: Tensor, amplifier: Tensor, unfamilia
 
 @dataclass(frozen=True)
 class AAGOD(Plain):
+    keep_plain: bool = True  # The scorer sees the plain embedding beside the amplified one.
     width: Count = 64
     unfamiliar_weight: Amount = 1.0
     size_weight: Amount = 1.0
@@ -96,7 +97,8 @@ class AAGOD(Plain):
         return {"amplifier": weights_of(amplifier)}
 
     def embedded(self, state: State, encoded: Any, rows: np.ndarray) -> np.ndarray:
-        return embeddings(encoded, rows, self._amplifier(state).weights)
+        amplified = embeddings(encoded, rows, self._amplifier(state).weights)
+        return np.hstack([amplified, embeddings(encoded, rows)]) if self.keep_plain else amplified
 
     def edge_weights(self, state: State, prepared: Any) -> pd.DataFrame:
         """A row per edge: its graph's row, its ends within that graph, and its mean weight in both directions."""
