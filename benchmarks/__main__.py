@@ -21,6 +21,8 @@ SUITES = [
     "screening",
     "aagod_study",
     "guarded_models",
+    "after_the_flag",
+    "text_encoders",
     "layer_speed",
     "kernel_limits",
     "command_speed",

@@ -103,6 +103,9 @@ def whole(case, folder):
     size, _, method = case.partition(": ")
     classes = write_graph(folder, *SIZES[size])
     row, answer = run_command(folder, *(["--method", method] if method else []))
+    if size == "a million nodes":
+        row["Report, MB"] = (folder / "out" / "report.html").stat().st_size / 1e6
+        row["Seconds, no report"] = run_command(folder, "--no-report")[0]["Seconds"]
     peer = (
         {}
         if method or "8%" in size

@@ -11,8 +11,10 @@ from graphken.decide.flags import Promise, decide
 from graphken.decide.folds import Folds, score_items
 from graphken.errors import InputError
 from graphken.estimator import Estimator
+from graphken.explain.subject import Describer, Subject
 from graphken.method import Method, State
-from graphken.result import Result, table_of
+from graphken.result import Result
+from graphken.result_tables import table_of
 from graphken.version import __version__
 
 MAX_CLASSES = 1000
@@ -87,6 +89,18 @@ class Classifier(Estimator):
             "notes": decision.notes,
         }
         return table_of(ids, given, classes, scored, decision), facts
+
+    def _subject(
+        self, table: pd.DataFrame, prepared: Any, fits: list[State], describer: Describer, listed: int
+    ) -> Subject:
+        method = self.method_
+
+        def embed(rows: np.ndarray) -> np.ndarray:
+            chances, _, embedding = method.apply(fits[0], prepared, rows)
+            return embedding if np.ndim(embedding) == 2 and np.size(embedding) else chances
+
+        columns = ["id", "unknown", "closest", "confidence", "p_value", "score", "given"]
+        return Subject(table[columns], embed, describer, listed, getattr(method, "applies_in_threads", False))
 
 
 def check_classes(labels: Labels, noun: str) -> None:

@@ -22,6 +22,11 @@ def as_csv(frame: pd.DataFrame) -> bytes:
     return content.getvalue()
 
 
+def unescaped(text: pa.Array) -> pa.Array:
+    """Cells as they were before `as_csv` made them safe."""
+    return pc.replace_substring_regex(text, "^'(" + FORMULA.removeprefix("^") + ")", r"\1")
+
+
 def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "biuf":
         return pa.array(column)

@@ -15,9 +15,11 @@ from graphken.data.packed import PackedGraphs, joined, like
 from graphken.data.reading_graphs import as_graph_set
 from graphken.data.subtrees import signatures
 from graphken.decide.folds import Folds, fit_folds, renumbered, split
+from graphken.explain.of_graphs import GraphDescriber
 from graphken.graphs import METHODS
 from graphken.method import State, prepared_by
-from graphken.result import Result, with_unreadable
+from graphken.result import Result
+from graphken.result_tables import as_ids, with_unreadable
 
 POOL_KEPT = 10_000  # unlabelled graphs that a model keeps, if its method learns from them
 
@@ -51,9 +53,9 @@ class GraphClassifier(Classifier):
                 "graphs": packed.take(kept).as_state(),  # the labelled ones first
                 "ids": graphs.keys.take(graphs.readable[kept]).to_pylist(),
                 "folds": asdict(folds),
-                "suggested": usable.suggested[folds.rows],
+                "salts_kept": graphs.salts_kept,
             }
-            self.result_ = self._answer(graphs, len(packed), prepared, folds, fits)
+            self.result_ = self._answer(graphs, packed, [], prepared, folds, fits)
         return self
 
     def predict(self, data: Any) -> Result:
@@ -63,34 +65,49 @@ class GraphClassifier(Classifier):
         the calibration graphs, and the promise needs both to be treated alike.
         """
         state, graphs = self._fitted(), as_graph_set(data)
+        graphs.check_salts(state["salts_kept"])
+        count = len(graphs.readable)
         with self._working():
             packed, rows = _with_kept(graphs, PackedGraphs.from_state(state["graphs"]), state["ids"])
             folds = Folds(**state["folds"])
+            others = [f"fitted {id}" for id, row in zip(state["ids"], rows, strict=True) if row >= count]
             rows = rows[: len(folds.rows)]
             if not _learns_from_pool(self.method_):
                 prepared = prepared_by(self.method_, packed, state["learned"])
-                return self._answer(graphs, len(packed), prepared, *renumbered(folds, state["fits"], rows))
+                return self._answer(graphs, packed, others, prepared, *renumbered(folds, state["fits"], rows))
             codes, suggested = np.full(len(packed), -1), np.zeros(len(packed), bool)
-            codes[rows], suggested[rows] = folds.classes, state["suggested"]
+            codes[rows], suggested[rows] = folds.classes, folds.suggested
             fitted = self._cross_fitted(self.method_, packed, Labels(self.classes_, codes, suggested))
-            return self._answer(graphs, len(packed), *fitted)
+            return self._answer(graphs, packed, others, *fitted)
 
     def _cross_fitted(self, method: Any, packed: PackedGraphs, labels: Labels) -> tuple[Any, Folds, list[State]]:
         rng, prepared = np.random.default_rng(self.seed), method.prepare(packed)
         folds = split(labels, rng)
         return prepared, folds, fit_folds(method, prepared, folds, rng)
 
-    def _answer(self, graphs: GraphSet, count: int, prepared: Any, folds: Folds, fits: list[State]) -> Result:
-        """The set's readable graphs are the first of the `count` that were prepared."""
-        readable = graphs.readable
-        given, shown = np.full(count, None, object), np.arange(count) < len(readable)
-        given[shown] = graphs.labels.given[readable]
-        table, facts = self._classified(pd.Series(range(count)), given, prepared, folds, fits, shown=shown)
-        table = with_unreadable(table[shown], graphs)
+    def _answer(
+        self,
+        graphs: GraphSet,
+        packed: PackedGraphs,
+        kept_ids: list[str],
+        prepared: Any,
+        folds: Folds,
+        fits: list[State],
+    ) -> Result:
+        """`packed` holds the set's readable graphs, and then any that the model had kept."""
+        readable, ids = graphs.readable, as_ids(graphs.ids)[graphs.readable]
+        given, shown = np.full(len(packed), None, object), np.arange(len(packed)) < len(readable)
+        given[shown], suggested = graphs.labels.given[readable], graphs.labels.suggested.copy()
+        suggested[readable[folds.rows[shown[folds.rows]]]] = np.asarray(folds.suggested)[shown[folds.rows]]
+        ids = pd.Series([*ids.tolist(), *kept_ids], dtype=object) if kept_ids else ids.reset_index(drop=True)
+        scored, facts = self._classified(ids, given, prepared, folds, fits, shown=shown)
+        table = with_unreadable(scored[shown], graphs)
         for column in ("prediction", "given"):
             table[column] = table[column].where(table["problem"].isna(), graphs.labels.given)
         notes = graphs.notes() + facts.pop("notes")
-        return Result(table, facts | {"item": graphs.noun, "items": len(graphs), **graphs.account(), "notes": notes})
+        summary = facts | {"item": graphs.noun, "items": len(graphs), **graphs.account(), "notes": notes}
+        subject = self._subject(scored, prepared, fits, GraphDescriber.of(graphs, (packed,)), len(readable))
+        return Result.explained(table, summary, subject, suggested)
 
 
 def _learns_from_pool(method: Any) -> bool:

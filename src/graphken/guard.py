@@ -4,16 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from graphken.data.cells import plain
 from graphken.data.packed import PackedGraphs
 from graphken.decide.flags import Promise
-from graphken.decide.screening import decide_new
 from graphken.errors import InputError
 from graphken.estimator import Estimator
+from graphken.guard_result import Screened, result_of
 from graphken.method import Method, State
-from graphken.result import Result, as_ids, screening_table, with_unreadable
+from graphken.result import Result
 from graphken.screen import METHODS, SUPERVISED, inputs
 from graphken.screen.auto import Auto
 from graphken.screen.detector import Detector
@@ -23,14 +21,6 @@ from graphken.version import __version__
 FEWEST_KNOWN = 5
 MOST_CALIBRATION = 20_000
 HELD_OUT = 0.2  # of the known graphs, when we train an encoder on the rest
-OWN_FLAGS = (
-    "The model has seen the known graphs, so its scores only rank; the flags and p-values come from graphken's own "
-    "features. To flag by the model, pass calibration= with familiar graphs that it was not trained on."
-)
-NO_FLAGS = (
-    "Nothing can be flagged, and the scores only rank: the model behind these embeddings may have seen the known "
-    "graphs. Pass calibration= with embeddings of familiar graphs that it was not trained on."
-)
 
 
 class Guard(Estimator):
@@ -89,13 +79,16 @@ class Guard(Estimator):
                 )
             layout = inputs.layout_of(first.items)
             second = None if calibration is None else inputs.matched(self._given(calibration), layout)
+            if second is not None:
+                second.listing.check_salts(first.listing.salts_kept)
             familiar = np.concatenate(
                 [inputs.signatures_of(part.items) for part in (first, second) if part is not None]
             )
             distinct, places, counts = np.unique(familiar, return_inverse=True, return_counts=True)
             state = {
                 "layout": layout,
-                "ids": [plain(id) for id in first.listing.ids[first.listing.readable].tolist()],
+                "ids": _ids(first),
+                "salts_kept": first.listing.salts_kept,
                 "signatures": distinct,
                 "notes": [f"Known {first.listing.noun}s: {note}" for note in first.listing.notes()],
                 "model": self._fit_probe(first),
@@ -108,41 +101,22 @@ class Guard(Estimator):
         state, rng = self._fitted(), None if self.one_by_one else np.random.default_rng(self.seed)
         self._checked_method()
         with self._working():
-            given, source = inputs.matched(self._given(new), state["layout"]), state["flags_from"]
-            calibration, compared = self._own.compare(given.items, None if source == "method" else rng)
-            score, edges, candidates = compared.score, None, {"own": (calibration, compared.score)}
+            given, weights = inputs.matched(self._given(new), state["layout"]), None
+            given.listing.check_salts(state["salts_kept"])
+            calibration, compared = self._own.compare(given.items, None if state["flags_from"] == "method" else rng)
+            scores = {"own": (calibration, compared.score)}
             if "method" in state:
-                data = self._method_data(given)
-                _, score = candidates["method"] = self._detector.screen(data, rng)
-                edges = self._edge_weights(given, data)
-        # A copy of a known graph is familiar whatever its score, and so is a calibration graph that repeats another.
-        copies, (calibration, judged) = (
-            np.isin(compared.signatures, state["signatures"]),
-            candidates.get(source, (calibration, score)),
-        )
-        calibration = np.where(state[source]["repeats"], -np.inf, calibration) if source else np.zeros(0)
-        decision = decide_new(calibration, np.where(copies, -np.inf, judged), Promise.of(self.false_flags, self.fdr))
-        nearest = pd.Series(state["ids"]).iloc[compared.nearest].array
-        table = with_unreadable(screening_table(score, decision, nearest, compared.similarity), given.listing)
-        notes = [NO_FLAGS] if not source else [OWN_FLAGS] * (source == "own" and "method" in state) + decision.notes
-        summary = {
-            "graphken": __version__,
-            "job": self.job,
-            "item": given.listing.noun,
-            "items": len(table),
-            "known": len(state["ids"]),
-            "new": len(score),
-            "copies_of_known": int(copies.sum()),
-            **decision.facts,
-            **self._method_facts(),
-            "one_by_one": bool(self.one_by_one),
-            "flags_from": source and ("model" if source == "method" and state["model"] else "features"),
-            "embeddings": state["model"] and state["model"]["taps"],
-            "edge_scores": edges is not None,
-            **(given.listing.account() if isinstance(given.items, PackedGraphs) else {}),
-            "notes": notes + state["notes"] + given.listing.notes(),
-        }
-        return Result(table, summary, edges)
+                scores["method"] = self._detector.screen(data := self._method_data(given), rng)
+                if hasattr(self.method_, "edge_weights"):
+                    weights = self.method_.edge_weights(state["method"]["fit"], self._detector.prepared(data))
+            facts = {
+                "graphken": __version__,
+                "job": self.job,
+                **self._method_facts(),
+                "one_by_one": bool(self.one_by_one),
+            }
+            promise = Promise.of(self.false_flags, self.fdr)
+            return result_of(state, self._own, given, Screened(scores, compared, weights), promise, facts)
 
     def needs_labels(self) -> bool:
         """Whether it trains an encoder on the known graphs' labels."""
@@ -180,9 +154,10 @@ class Guard(Estimator):
         own = Detector.fit(
             self._auto(), known.items, None, extra.items if extra else inputs.taken(known.items, rows), rng
         )
+        ids = [f"calibration {id}" for id in _ids(extra)] if extra else np.array(_ids(known), object)[rows].tolist()
         ours = known.for_model is None and isinstance(known.items, PackedGraphs)  # no model that may have seen them
         state = {
-            "own": own | {"repeats": repeats[rows]},
+            "own": own | {"repeats": repeats[rows], "ids": ids},
             "flags_from": "own" if extra or ours or known.for_model else None,
         }
         if is_auto and known.for_model is None:
@@ -210,13 +185,6 @@ class Guard(Estimator):
         encoded = ModelEncoded(self._probe, given.for_model)
         return embeddings(encoded, np.arange(len(encoded))) if isinstance(self.method_, Auto) else encoded
 
-    def _edge_weights(self, given: Given, data: Any) -> pd.DataFrame | None:
-        if not hasattr(self.method_, "edge_weights"):
-            return None
-        table = self.method_.edge_weights(self._detector.state["fit"], self._detector.prepared(data))
-        table.insert(0, "id", as_ids(given.listing.ids).array[given.listing.readable[table.pop("row")]])
-        return table
-
     def _use(self, state: State) -> None:
         self.state_, self._own = state, Detector(self._auto(), state["own"])
         self._detector = Detector(self.method_, state.get("method", {}))
@@ -235,3 +203,9 @@ class Guard(Estimator):
                     "The model's weights differ from those that the guard was fitted on. Load those, or fit again."
                 )
         self._use(state)
+
+
+def _ids(given: Given) -> list[Any]:
+    """As JSON can hold them."""
+    ids = given.listing.ids[given.listing.readable].tolist()
+    return [id if isinstance(id, str | int | float) else str(id) for id in ids]

@@ -1,6 +1,7 @@
 """A state as a safetensors file: its arrays as tensors, and the rest as a versioned JSON header. Never a pickle."""
 
 import json
+import zlib
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from graphken.errors import InputError
 from graphken.method import State
 
 FORMAT_VERSION = 1
-HEADER = "graphken"
+HEADER, CHECKSUM = "graphken", "checksum"
 ARRAY = "__array__"
 
 
@@ -29,20 +30,29 @@ def to_bytes(state: State) -> bytes:
         return {ARRAY: name}
 
     header = json.dumps({"version": FORMAT_VERSION, "state": state}, default=set_aside)
-    return safetensors.numpy.save(arrays, {HEADER: header})
+    return safetensors.numpy.save(arrays, {HEADER: header, CHECKSUM: _checksum(header, arrays)})
+
+
+def _checksum(header: str, arrays: dict[str, np.ndarray]) -> str:
+    total = zlib.crc32(header.encode())
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].tobytes(), total)
+    return str(total)
 
 
 def read(path: str | PathLike[str]) -> State:
     try:
         with safetensors.safe_open(Path(path), "numpy") as file:
-            header = json.loads(
-                file.metadata()[HEADER],
-                object_hook=lambda value: file.get_tensor(value[ARRAY]) if value.keys() == {ARRAY} else value,
-            )
+            metadata, arrays = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        header = json.loads(
+            metadata[HEADER], object_hook=lambda value: arrays[value[ARRAY]] if value.keys() == {ARRAY} else value
+        )
         version, state = int(header["version"]), header["state"]
+        if version <= FORMAT_VERSION and metadata[CHECKSUM] != _checksum(metadata[HEADER], arrays):
+            raise ValueError("the checksum differs")
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error}") from error
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (safetensors.SafetensorError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a graphken model, or is damaged or cut short.") from error
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version} and this graphken reads up to {FORMAT_VERSION}. Upgrade it.")

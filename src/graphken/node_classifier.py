@@ -24,6 +24,7 @@ from graphken.data.relations import relation_subsets
 from graphken.decide.edges import score_edges
 from graphken.decide.folds import Folds, fit_folds, renumbered, split
 from graphken.errors import InputError
+from graphken.explain.of_nodes import NodeDescriber
 from graphken.method import Method, State, prepared_by
 from graphken.nodes import METHODS
 from graphken.result import Result
@@ -145,9 +146,14 @@ class NodeClassifier(Classifier):
         table, facts = self._classified(graph.nodes.ids, graph.labels.given, prepared, folds, fits, degrees)
         notes = [*graph.notes, *graph.labels.notes, *facts.pop("notes")]
         read = account(graph, encoded, self.state_["encoding"])
-        summary = facts | {"item": graph.noun, "edge_scores": bool(self.score_edges), **read, "notes": notes}
-        return Result(
-            table, summary, self._edge_table(graph, prepared, fits, table["id"]) if self.score_edges else None
+        summary, suggested = facts | {"item": graph.noun, **read, "notes": notes}, graph.labels.suggested.copy()
+        suggested[folds.rows] = folds.suggested
+        describer = NodeDescriber(
+            graph.nodes, next(iter(self.state_["encoding"]["types"].values())), encoded.undirected
+        )
+        edges = self._edge_table(graph, prepared, fits, table["id"]) if self.score_edges else None
+        return Result.explained(
+            table, summary, self._subject(table, prepared, fits, describer, len(graph)), suggested, edges
         )
 
     def _edge_table(self, graph: Graph, prepared: Any, fits: list[State], ids: pd.Series) -> pd.DataFrame:

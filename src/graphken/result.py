@@ -1,6 +1,6 @@
-"""The answer: a table with a row per item, and a summary."""
+"""The answer: a table with a row per item, a summary, and what to make of them."""
 
-import json
+import html
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -10,126 +10,97 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphken import output, wording
 from graphken.csv_text import as_csv
-from graphken.data.graph_set import GraphSet
-from graphken.data.labels import UNKNOWN
-from graphken.decide.flags import Decision
-from graphken.decide.folds import Scored
-from graphken.output import write_files
+from graphken.data.cells import as_text, positions
+from graphken.errors import InputError
+from graphken.explain.findings import Findings
+from graphken.explain.subject import Subject
 
 MOST_CLASSES_IN_FILE = 20
-EDGE_FILE = "edge_scores.csv"
+MOST_DOUBTFUL_IN_SUMMARY = 100
+LABELS_FILE = "label_next.csv"
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     table: pd.DataFrame
     summary: dict[str, Any]
-    edges: pd.DataFrame | None = None  # scores of a graph's edges, or the weights that AAGOD gave to new graphs' edges
+    label_next: pd.DataFrame  # a labels file: what to label next, and then the labels so far
+    doubtful_labels: pd.DataFrame
+    edges: pd.DataFrame | None  # scores of a graph's edges, or the weights that AAGOD gave to new graphs' edges
+    _findings: Findings
 
-    def files(self) -> dict[str, bytes]:
-        """The contents of `predictions.csv`, `summary.json` and, if edges were scored, `edge_scores.csv`."""
+    @classmethod
+    def explained(
+        cls,
+        table: pd.DataFrame,
+        summary: dict[str, Any],
+        subject: Subject,
+        suggested: np.ndarray | None = None,
+        edges: pd.DataFrame | None = None,
+    ) -> "Result":
+        """`suggested` follows the table, and marks the labels that we had asked for."""
+        findings, scored = Findings(subject, summary["seed"]), table["score"].notna().to_numpy()
+        numbers = np.zeros(len(table), np.int64)
+        numbers[scored] = findings.group[: subject.listed] + 1
+        table["group"] = pd.arrays.IntegerArray(numbers, numbers == 0)
+        wanted, doubtful = findings.label_next(), findings.doubtful_labels()
+        summary = summary | {
+            "groups": findings.described_groups(),
+            "label_next": len(wanted),
+            "doubtful_labels": doubtful.head(MOST_DOUBTFUL_IN_SUMMARY).to_dict("records"),
+        }
+        if suggested is not None:
+            rows = np.flatnonzero(table["given"].notna())
+            given = {"id": table["id"].array[rows], "label": table["given"].array[rows], "suggested": suggested[rows]}
+            wanted = pd.concat([wanted, pd.DataFrame(given)], ignore_index=True) if len(wanted) else pd.DataFrame(given)
+        return cls(table, summary, wanted, doubtful, edges, findings)
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """A row per group of flagged items, the largest first."""
+        columns = ["group", "size", "nearest_class", "nearest_labelled", "typical", "traits"]
+        return pd.DataFrame(self.summary["groups"], columns=columns)
+
+    def reasons(self, id: Any) -> dict[str, Any]:
+        """An item's nearest labelled examples, the features in which it differs most, and its neighbours or edges."""
+        listed = self._findings.table["id"][: self._findings.subject.listed]
+        rows = positions(as_text(pd.Series([id], dtype=object)), as_text(listed))
+        if rows[0] < 0:
+            raise InputError(f"No scored item has the id {id!r}.")
+        return self._findings.reasons(rows)[0]
+
+    def report(self) -> str:
+        """A page of HTML that works offline."""
+        from graphken.report.page import page
+
+        tables = {"label_next": self.label_next[: self.summary["label_next"]], "doubtful": self.doubtful_labels}
+        return page(self._findings, self.summary, tables)
+
+    def write_report(self, path: str | PathLike[str]) -> None:
+        output.write_files(Path(path).parent, {Path(path).name: self.report().encode(errors="replace")})
+
+    def write(
+        self, folder: str | PathLike[str], extra_files: Mapping[str, bytes] | None = None, report: bool = True
+    ) -> list[str]:
+        """Write the files into a folder, and return their names."""
         table = self.table
         if len(self.summary.get("classes", ())) > MOST_CLASSES_IN_FILE:
             table = table.loc[:, ~table.columns.str.startswith("prob_")]
-        return {
+        files = {
             "predictions.csv": as_csv(table),
-            **({} if self.edges is None else {EDGE_FILE: as_csv(self.edges)}),
-            "summary.json": json.dumps(self.summary, indent=2, ensure_ascii=False, default=str).encode() + b"\n",
+            **({"report.html": self.report().encode(errors="replace")} if report else {}),
+            **({LABELS_FILE: as_csv(self.label_next)} if self.summary["label_next"] else {}),
+            **({} if self.edges is None else {"edge_scores.csv": as_csv(self.edges)}),
+            **(extra_files or {}),
         }
-
-    def write(self, folder: str | PathLike[str], extra_files: Mapping[str, bytes] | None = None) -> list[str]:
-        """Write the files into a folder, and return their names."""
-        files, outdated = self.files() | dict(extra_files or {}), _holds_edge_scores(Path(folder))
-        write_files(folder, files)
-        if outdated and EDGE_FILE not in files:
-            (Path(folder) / EDGE_FILE).unlink(missing_ok=True)
-        return list(files)
+        return output.write_run(Path(folder), files, self.summary, filled_in=LABELS_FILE)
 
     def __repr__(self) -> str:
-        return "\n".join(_sentences(self.summary))
+        return "\n".join(wording.sentences(self.summary))
 
-
-def table_of(ids: pd.Series, given: np.ndarray, classes: list[Any], scored: Scored, decision: Decision) -> pd.DataFrame:
-    best = scored.probabilities.argmax(1)
-    prediction = np.where(
-        pd.isna(given), np.array([*classes, UNKNOWN], object)[np.where(decision.unknown, -1, best)], given
-    )
-    first = {
-        "id": as_ids(ids),
-        "prediction": pd.Series(prediction, dtype=object),
-        "unknown": decision.unknown,
-        "closest": pd.Series(classes, dtype=object).infer_objects().take(best).reset_index(drop=True),
-        "confidence": scored.probabilities[np.arange(len(best)), best],
-        "p_value": decision.p_value,
-        "score": scored.score.astype(np.float32),
-        "group": pd.Series(pd.NA, ids.index, "Int64"),
-        "given": pd.Series(given, dtype=object),
-    }
-    chances = pd.DataFrame(scored.probabilities, columns=[f"prob_{name}" for name in classes], copy=False)
-    return pd.concat([pd.DataFrame(first), chances], axis=1).assign(in_promise=decision.in_promise)
-
-
-def screening_table(score: np.ndarray, decision: Decision, nearest: Any, similarity: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "id": None,
-            "prediction": pd.Series(np.where(decision.unknown, UNKNOWN, "known"), dtype=object),
-            "unknown": decision.unknown,
-            "p_value": decision.p_value,
-            "score": score.astype(np.float32),
-            "group": pd.Series(pd.NA, range(len(score)), "Int64"),
-            "nearest": nearest,
-            "similarity": similarity.astype(np.float32),
-        }
-    )
-
-
-def as_ids(ids: pd.Series) -> pd.Series:
-    return ids.astype("str") if isinstance(ids.dtype, pd.ArrowDtype) and ids.dtype.kind == "U" else ids
-
-
-def with_unreadable(table: pd.DataFrame, graphs: GraphSet) -> pd.DataFrame:
-    """A table of the readable graphs, with a row added for each of the others that says why it is blank."""
-    marks = table.columns[table.dtypes == np.dtype(bool)]
-    if graphs.problems:
-        table = table.astype(dict.fromkeys(table.columns.intersection(["closest", "nearest"]), object))
-        table = table.set_axis(graphs.readable).reindex(range(len(graphs)))
-    problems = pd.Series({row: f"unreadable: {why}" for row, why in graphs.problems.items()}, dtype="str")
-    smiles = {} if graphs.smiles is None else {"smiles": graphs.smiles}
-    return table.assign(
-        id=as_ids(graphs.ids), **{name: table[name].eq(True) for name in marks}, **smiles, problem=problems
-    )
-
-
-def _holds_edge_scores(folder: Path) -> bool:
-    """Whether an earlier run of ours wrote the edge file there."""
-    try:
-        return json.loads((folder / "summary.json").read_bytes())["edge_scores"] is True
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-
-
-def _sentences(summary: dict[str, Any]) -> list[str]:
-    flagged, chance, items = summary["flagged"], summary["expected_false_flags"], f"{summary['item']}s"
-    if summary["job"] == "screen":
-        read, judged = f"{summary['items']:,} new {items}, set against {summary['known']:,} known ones.", "new"
-    else:
-        labelled = f"{summary['labelled']:,} of them labelled in {len(summary['classes'])} classes"
-        read, judged = f"{summary['items']:,} {items}, {labelled}.", "unlabelled"
-    lines = [
-        read,
-        f"Flagged {flagged:,} of {summary[judged]:,} {judged} {items} as unknown"
-        + (f"; chance alone explains about {chance:,.0f} of those flags." if flagged else "."),
-    ]
-    if "fdr" in summary:
-        lines.append(f"On average at most {summary['fdr'] * 100:g}% of flags are wrong.")
-    elif (spread := summary.get("false_flags_range")) and spread[1]:
-        lines.append(
-            f"On average at most {summary['false_flags'] * 100:g}% of known {items} are flagged; "
-            f"in one run with {summary['calibration_items']:,} to calibrate, {spread[0]:.1%} to {spread[1]:.1%}."
-        )
-    if "unknown_share" in summary:
-        low, high = summary["unknown_share_range"]
-        lines.append(f"Estimated unknown share: {summary['unknown_share']:.0%} ({low:.0%} to {high:.0%}).")
-    return lines + [f"Note: {note}" for note in summary["notes"]]
+    def _repr_html_(self) -> str:
+        """In a frame, so that the page's styles and ids stay apart from the notebook's."""
+        style = "width:100%;height:760px;border:0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.report())}"></iframe>'

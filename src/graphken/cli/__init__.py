@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from graphken import __version__
-from graphken.cli import demo, evaluate, graphs, nodes, screen
+from graphken.cli import demo, evaluate, graphs, nodes, predict, screen
 from graphken.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -15,6 +15,7 @@ app.command()(demo.demo)
 app.command()(nodes.nodes)
 app.command()(graphs.graphs)
 app.command()(screen.screen)
+app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 
 

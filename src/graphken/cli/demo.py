@@ -20,7 +20,7 @@ def demo(out: options.Out, no_report: options.NoReport = False, **given: Any) ->
         if (out / name).is_file() and (out / name).read_bytes() != content:
             raise InputError(f"{out / name} exists and is not the demo's own. Choose another folder with -o.")
     table = model.fit_predict(graphken.read_graph(data.nodes, data.edges)).table
-    finish(model, model.result_, out, tables)
+    finish(model, model.result_, out, no_report, tables)
     unlabelled, known = table["given"].isna(), data.truth["label"].isin(model.classes_)
     print(
         "\nAgainst the true digits, which the method never saw:",

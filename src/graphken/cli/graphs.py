@@ -23,4 +23,4 @@ def graphs(
     model = graphken.GraphClassifier(**options.parameters(given))
     with threads.limited(given["threads"]):
         read = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
-    finish(model, model.fit_predict(read), out)
+    finish(model, model.fit_predict(read), out, no_report)

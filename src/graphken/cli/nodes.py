@@ -1,4 +1,3 @@
-import os
 from typing import Annotated, Any
 
 from typer import Option
@@ -23,8 +22,8 @@ def nodes(
 ) -> None:
     """Give every node of a graph a known class, or flag it as unknown."""
     check_folder(out)
-    own: dict[str, Any] = {"score_edges": score_edges, "distributed": int(os.environ.get("WORLD_SIZE", 1)) > 1}
+    own: dict[str, Any] = {"score_edges": score_edges, "distributed": options.under_torchrun()}
     model = graphken.NodeClassifier(**own, **options.parameters(given), **options.picked(given, options.NODE_MODEL))
     with threads.limited(given["threads"]):
         graph = graphken.read_graph(nodes, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
-    finish(model, model.fit_predict(graph), out)
+    finish(model, model.fit_predict(graph), out, no_report)

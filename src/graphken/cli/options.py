@@ -1,6 +1,7 @@
 """The options that commands share, and how they reach the Python interface."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -35,7 +36,8 @@ Nodes = Annotated[
 ]
 Edges = Annotated[Path | None, Argument(metavar="[EDGES]", help="A table whose source and target columns name nodes.")]
 Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder to write.")]
-NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report (none is written yet).")]
+NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report.")]
+OneByOne = Annotated[bool, Option("--one-by-one", help="Screen each graph without looking at the others.")]
 
 TABLES: Group = {
     "id": _input(str, "COL", "The id column, if it is not called id."),
@@ -104,6 +106,10 @@ def taking(group: Group) -> Callable[[Command], Command]:
         return command
 
     return extend
+
+
+def under_torchrun() -> bool:
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1
 
 
 def picked(given: Mapping[str, Any], group: Group) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 import graphken
 from graphken import threads
@@ -15,7 +15,7 @@ def screen(
     known: Annotated[Path, Argument(metavar="KNOWN", help=f"The familiar graphs. {options.MANY_GRAPHS}")],
     new: Annotated[Path, Argument(metavar="NEW", help="The graphs to judge, in any of the same forms.")],
     out: options.Out,
-    one_by_one: Annotated[bool, Option("--one-by-one", help="Judge each graph without looking at the others.")] = False,
+    one_by_one: options.OneByOne = False,
     no_report: options.NoReport = False,
     **given: Any,
 ) -> None:
@@ -27,4 +27,4 @@ def screen(
     reading = options.picked(given, options.GRAPH_SET)
     with threads.limited(given["threads"]):
         familiar, batch = read_pair(known, new, labelled=guard.needs_labels(), **reading)
-    finish(guard, guard.fit(familiar).predict(batch), out)
+    finish(guard, guard.fit(familiar).predict(batch), out, no_report)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from graphken.data.packed import PackedGraphs, pack
+from graphken.data.packed import PackedGraphs, codes_of, pack
 from graphken.data.tables import Table
 
 IGNORED = "not used: ignored"
@@ -21,6 +21,7 @@ class Collection:
     problems: dict[int, str] = field(default_factory=dict)
     smiles: pd.Series | None = None
     blanks: tuple[object, ...] = ()  # labels that mean unlabelled by the format's own convention
+    texts: dict[int, str] = field(default_factory=dict)
 
 
 def collected(
@@ -35,7 +36,13 @@ def collected(
         }
         frames.append(frame[[name for name, use in roles[role].items() if use != IGNORED]])
     facts = {"self_loops_dropped": int(np.sum(ends[0] == ends[1]))}
-    return Collection(table, pack(owners, len(table.frame), ends, *frames), roles, facts)
+    worded = (
+        column.value_counts().index[:100].to_series()
+        for _, column in frames[0].items()
+        if column.dtype.kind not in "fbiu"
+    )
+    texts = {int(code): str(text) for values in worded for code, text in zip(codes_of(values), values, strict=True)}
+    return Collection(table, pack(owners, len(table.frame), ends, *frames), roles, facts, texts=texts)
 
 
 def numbered(values: np.ndarray, name: str) -> dict[str, np.ndarray]:

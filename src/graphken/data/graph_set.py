@@ -11,6 +11,7 @@ import pyarrow as pa
 from graphken.data.cells import as_text
 from graphken.data.labels import Labels
 from graphken.data.packed import PackedGraphs
+from graphken.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class GraphSet:
     smiles: pd.Series | None = None
     roles: dict[str, dict[str, str]] = field(default_factory=dict)  # by table: what each column is
     facts: dict[str, int] = field(default_factory=dict)
+    texts: dict[int, str] = field(default_factory=dict)  # behind the codes of the nodes' kinds
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -39,6 +41,17 @@ class GraphSet:
     @property
     def noun(self) -> str:
         return "graph" if self.smiles is None else "molecule"
+
+    @property
+    def salts_kept(self) -> bool | None:
+        """None unless these are molecules."""
+        return None if self.smiles is None else "salts_reduced" not in self.facts
+
+    def check_salts(self, kept: bool | None) -> None:
+        if {self.salts_kept, kept} == {True, False}:
+            raise InputError(
+                f"The known molecules were read {'with' if kept else 'without'} --keep-salts. Read these alike."
+            )
 
     def readable_graphs(self) -> PackedGraphs:
         return self.packed.take(self.readable) if self.problems else self.packed
@@ -62,7 +75,7 @@ class GraphSet:
                 f"{self.keys[row].as_py()!r}: {reason}."
             )
         if salts := self.facts.get("salts_reduced"):
-            notes.append(f"{salts:,} salts or mixtures were reduced to their parent; --keep-salts keeps them whole.")
+            notes.append(f"Salts or mixtures reduced to their parent: {salts:,}. --keep-salts keeps them whole.")
         return notes
 
     def __repr__(self) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from graphken.csv_text import unescaped
 from graphken.data.cells import MISSING, TRUTHS, as_text, plain, positions
 from graphken.data.tables import Table, read_table
 from graphken.errors import InputError
@@ -91,6 +92,8 @@ def _in_order(listed: Labels, table: Table, id_column: str, keys: pa.Array) -> L
     ids = as_text(table.frame[id_column])
     rows = np.flatnonzero(listed.codes >= 0)
     items = positions(ids, keys)[rows]
+    if (items < 0).any():  # The table may be one that we wrote.
+        items = np.where(items < 0, positions(unescaped(ids), keys)[rows], items)
     if (items < 0).any():
         row = int(rows[np.argmax(items < 0)])
         raise InputError(
@@ -128,6 +131,8 @@ def from_outside(
         table = read_table(source, "label", encoding)
         id_column = (id_column and table.find(id_column)) or table.require("id", "--id")
         column = (column and table.find(column)) or table.require("label", "--label")
+        if table.separator:
+            table.frame[column] = pd.arrays.ArrowExtensionArray(unescaped(as_text(table.frame[column])))
         return _in_order(from_column(table, column, unlabelled, unknown_is_a_class), table, id_column, keys)
     values = np.asarray(
         source.cpu() if hasattr(source, "cpu") else source, object if isinstance(source, list) else None

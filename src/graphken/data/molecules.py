@@ -92,4 +92,4 @@ def _parsed(table: Table, texts: list[Any], column: str | None, keep_salts: bool
         )
     roles = {"graphs": {column: "smiles"} if column else {}}
     typed = pd.Series(texts if column else smiles, dtype="str")
-    return Collection(table, joined(parts), roles, {"salts_reduced": salts}, problems, typed)
+    return Collection(table, joined(parts), roles, {} if keep_salts else {"salts_reduced": salts}, problems, typed)

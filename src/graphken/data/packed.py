@@ -152,7 +152,7 @@ def pack(owners: np.ndarray, count: int, ends: np.ndarray, nodes: pd.DataFrame, 
     (node_kinds, node_numbers), (edge_kinds, edge_numbers) = _by_type(nodes), _by_type(edges)
     kind = np.zeros(len(edges), np.int32)
     for name in sorted(edge_kinds):
-        kind = kind * np.int32(1_000_003) + _codes(edges[name])
+        kind = kind * np.int32(1_000_003) + codes_of(edges[name])
     kind = np.tile((kind & (2**30 - 1)) + 1, 2)
     keys = np.concatenate([ends[0] * len(order) + ends[1], ends[1] * len(order) + ends[0]])
     ranked = np.lexsort((kind, keys)) if edge_kinds else np.argsort(keys)
@@ -164,7 +164,7 @@ def pack(owners: np.ndarray, count: int, ends: np.ndarray, nodes: pd.DataFrame, 
     return PackedGraphs(
         bounds(np.bincount(owners, minlength=count)),
         adjacency,
-        np.array([_codes(nodes[name]) for name in node_kinds], np.int32).reshape(len(node_kinds), len(order)).T,
+        np.array([codes_of(nodes[name]) for name in node_kinds], np.int32).reshape(len(node_kinds), len(order)).T,
         np.hstack([nodes[node_numbers].to_numpy(float), means.to_numpy(float)]).clip(-1e30, 1e30).astype(np.float32),
         {
             "kinds": node_kinds,
@@ -179,7 +179,7 @@ def _by_type(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
     return [name for name, dtype in frame.dtypes.items() if dtype.kind != "f"], numbers
 
 
-def _codes(column: pd.Series) -> np.ndarray:
+def codes_of(column: pd.Series) -> np.ndarray:
     """A whole number stands for itself, and text for its checksum."""
     if column.dtype.kind in "biu":
         return column.to_numpy().astype(np.int32)

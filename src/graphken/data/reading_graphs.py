@@ -79,7 +79,7 @@ def read_graphs(
             for role, uses in tables.items()
         }
     packed = read.packed.bare() if structure_only else read.packed
-    return GraphSet(ids, packed, found, read.problems, read.smiles, tables, read.facts)
+    return GraphSet(ids, packed, found, read.problems, read.smiles, tables, read.facts, read.texts)
 
 
 def read_pair(known: Any, new: Any, labelled: bool, **options: Any) -> tuple[GraphSet, GraphSet]:

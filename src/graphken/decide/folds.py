@@ -27,6 +27,7 @@ class Folds:
     calibrates: np.ndarray
     class_count: int
     count: int = FOLDS
+    suggested: np.ndarray | None = None
 
     def training(self, fold: int) -> TrainingLabels:
         seen = self.fold != fold
@@ -50,8 +51,10 @@ def split(labels: Labels, rng: np.random.Generator) -> Folds:
     drawn = np.bincount(classes[~suggested], minlength=len(labels.classes))
     calibrates = ~suggested & (drawn[classes] >= FOLDS)
     if len(labels.codes) >= MANY_ITEMS and calibrates.sum() >= max(MANY_LABELS, 50 * len(labels.classes)):
-        return Folds(rows, classes, np.where(fold == 0, 0, NO_FOLD), calibrates & (fold == 0), len(labels.classes), 1)
-    return Folds(rows, classes, fold, calibrates, len(labels.classes))
+        return Folds(
+            rows, classes, np.where(fold == 0, 0, NO_FOLD), calibrates & (fold == 0), len(labels.classes), 1, suggested
+        )
+    return Folds(rows, classes, fold, calibrates, len(labels.classes), FOLDS, suggested)
 
 
 def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Generator) -> list[State]:

@@ -28,7 +28,7 @@ def fit(points: np.ndarray, labels: TrainingLabels, free: int, rng: np.random.Ge
     """Spherical k-means with a centre tied to each known class and `free` more, and how known each cluster is."""
     known = labels.class_count
     seeds = unit(sums_by(labels.classes, points[labels.rows], known))
-    centres = _with_free_centres(points, seeds, free, rng)
+    centres = with_free_centres(points, seeds, free, rng)
     for _ in range(ROUNDS):
         nearest = (points @ centres.T).argmax(1)
         nearest[labels.rows] = labels.classes
@@ -43,7 +43,7 @@ def scores(state: State, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return -np.log(knownness @ shares(similarity, REACH)), 1 - similarity[knownness > 0.5].max(0)
 
 
-def _with_free_centres(points: np.ndarray, seeds: np.ndarray, free: int, rng: np.random.Generator) -> np.ndarray:
+def with_free_centres(points: np.ndarray, seeds: np.ndarray, free: int, rng: np.random.Generator) -> np.ndarray:
     """k-means++: each new centre is drawn in proportion to its distance from the centres so far."""
     candidates = points[rng.choice(len(points), min(len(points), 2000), replace=False)]
     distances, centres = 1 - (seeds @ candidates.T).max(0), list(seeds)

@@ -68,7 +68,7 @@ class Auto:
     def apply(self, state: State, prepared: Items, rows: np.ndarray) -> Output:
         points = prepared.points(rows)
         distances = _standardised(state, Known(Points.from_state(state["points"])).nearness(points).distances)
-        return Output(np.ones((len(rows), 1)), _remoteness(distances), points.dense)
+        return Output(np.ones((len(rows), 1)), _remoteness(distances), points.embedding())
 
     def compare(self, state: State, items: Items, contrast: batch.Contrast | None = None) -> Compared:
         known, parts = Known(Points.from_state(state["points"])), []

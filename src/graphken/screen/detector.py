@@ -54,13 +54,13 @@ class Detector:
         """As `screen`, for the default, which also finds each item's nearest known one."""
         if rng is None:
             return self._one_by_one, self.method.compare(self.state["fit"], self.prepared(data))
-        return self.method.compare_batch(self.state["fit"], self._calibration, self.prepared(data), rng)
+        return self.method.compare_batch(self.state["fit"], self.calibration, self.prepared(data), rng)
 
     @cached_property
-    def _calibration(self) -> Any:
+    def calibration(self) -> Any:
         kept = self.state["calibration"]
         return self.prepared(kept if isinstance(kept, np.ndarray) else PackedGraphs.from_state(kept))
 
     @cached_property
     def _one_by_one(self) -> np.ndarray:
-        return self.method.compare(self.state["fit"], self._calibration).score
+        return self.method.compare(self.state["fit"], self.calibration).score

@@ -11,12 +11,12 @@ from graphken.data import attributes, shapes, subtrees
 from graphken.data.packed import PackedGraphs
 from graphken.data.scaling import z_scores
 from graphken.method import State
-from graphken.scores.embedding import axes_of
+from graphken.scores.embedding import axes_of, unit
 
 DENSE_PATTERNS, RARE = 128, 2**subtrees.COLUMN_BITS
 GRID = 16  # On this grid sums of products are exact in float32, so a distance does not depend on its batch.
 WAVES = (("nodes", 2), ("edges", 2))
-WIDEST, SUMMARISED = 256, 24
+WIDEST, SUMMARISED, FOLDED = 256, 24, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,12 @@ class Points:
         return Points(
             dense, sparse.vstack([self.rare, more.rare]), summary, np.append(self.signatures, more.signatures)
         )
+
+    def embedding(self) -> np.ndarray:
+        """Unit rows of a fixed width. The rare patterns are folded into a few columns, with signs that cancel."""
+        rare, signs = self.rare, 1 - 2 * (self.rare.indices >> 10 & 1)
+        folded = sparse.csr_array((rare.data * signs, rare.indices % FOLDED, rare.indptr), (len(self), FOLDED))
+        return unit(np.hstack([self.dense, folded.toarray()], dtype=np.float32))
 
     def as_state(self) -> State:
         rare = {part: getattr(self.rare, part) for part in ("data", "indices", "indptr")}

@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+import graphken
+from graphken import threads
+from graphken.cli import options
+from graphken.cli.closing import finish
+from graphken.errors import InputError
+from graphken.output import check_folder
+
+INPUT = options.ONE_GRAPH | options.GRAPH_SET | options.ROOM
+
+
+@options.taking(INPUT | options.PROMISE)
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="The model.safetensors of an earlier run, or its folder.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="Whatever the model's own command takes; for screen, NEW.")],
+    out: options.Out,
+    edges: options.Edges = None,
+    one_by_one: options.OneByOne = False,
+    no_report: options.NoReport = False,
+    **given: Any,
+) -> None:
+    """Score a grown graph, or new graphs or molecules, with a saved model."""
+    check_folder(out)
+    saved = graphken.load(model / "model.safetensors" if model.is_dir() else model, threads=given["threads"])
+    if given["false_flags"] is not None or given["fdr"] is not None:
+        saved.set_params(false_flags=given["false_flags"], fdr=given["fdr"])
+    if one_by_one and saved.job != "screen":
+        raise InputError("--one-by-one applies only to a model that screen made.")
+    with threads.limited(given["threads"]):
+        if saved.job == "nodes":
+            options.refuse_others(given, INPUT, options.ONE_GRAPH | options.ROOM, "a model of nodes")
+            saved.set_params(**options.picked(given, options.ROOM), distributed=options.under_torchrun())
+            read: Any = graphken.read_graph(data, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
+        else:
+            options.refuse_others(given, INPUT, options.GRAPH_SET, "a model of whole graphs")
+            unlabelled: dict[str, Any] = {"labels": False} if saved.job == "screen" else {}
+            read = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET) | unlabelled)
+    finish(saved, (saved.set_params(one_by_one=True) if one_by_one else saved).predict(read), out, no_report)
