@@ -92,11 +92,13 @@ def test_repeats_of_a_familiar_molecule_are_not_flagged():
     fitted = guard().fit(listed[:200])
     once = fitted.predict(listed[200:] + strangers).table
     typical = listed[200 + once["p_value"][:100].argsort().iloc[50]]
-    table = fitted.predict(listed[200:] + strangers + [typical] * 200 + [listed[7]] * 200).table
+    table = fitted.predict(listed[200:] + strangers + [typical] * 200).table
     assert table["unknown"][100:130].all()
     assert not table["unknown"][130:].any()
     assert table["p_value"][:130].tolist() == pytest.approx(once["p_value"].tolist(), abs=0.011)
-    assert table.iloc[-1][["nearest", "similarity", "p_value"]].tolist() == [7, 1, 1]
+    assert fitted.predict(strangers + [listed[7]] * 200).table.iloc[-1][
+        ["nearest", "similarity", "p_value"]
+    ].tolist() == [7, 1, 1]
 
 
 def test_the_nearest_known_molecule_and_unreadable_rows():

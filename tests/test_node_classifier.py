@@ -43,7 +43,7 @@ def test_the_table_and_summary_tell_one_story():
     assert (table["unknown"] == (table["prediction"] == "unknown")).all()
     assert table["unknown"].sum() == result.summary["flagged"] > 100
     np.testing.assert_allclose(table.filter(like="prob_").sum(axis=1), 1, atol=1e-5)
-    assert "chance alone explains" in repr(result)
+    assert "Chance alone explains" in repr(result)
 
 
 def test_a_wrong_label_shows():

@@ -100,7 +100,7 @@ class Classifier(Estimator):
             return embedding if np.ndim(embedding) == 2 and np.size(embedding) else chances
 
         columns = ["id", "unknown", "closest", "confidence", "p_value", "score", "given"]
-        return Subject(table[columns], embed, describer, listed, getattr(method, "applies_in_threads", False))
+        return Subject(table[columns], embed, describer, listed, threaded=getattr(method, "applies_in_threads", False))
 
 
 def check_classes(labels: Labels, noun: str) -> None:

@@ -1,5 +1,6 @@
 """From a guard's scores to its result."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -64,6 +65,7 @@ def result_of(
     if edges is not None:
         edges = pd.concat([table["id"].iloc[edges["row"]].reset_index(drop=True), edges.drop(columns="row")], axis=1)
     subject = _subject(table, familiar, own, given, found.weights)
+    subject = replace(subject, grouped=not facts["one_by_one"])  # A group depends on the other new graphs.
     return Result.explained(with_unreadable(table, listing), summary, subject, edges=edges)
 
 

@@ -39,7 +39,7 @@ def contents(folder):
 
 def test_the_command_agrees_with_python(data, capsys):
     assert run(*NODES, "--no-report", "--threads", 1, "--fdr", 0.2, "--set", "steps=5") == 0
-    assert set(contents("out")) == {"predictions.csv", "summary.json", "model.safetensors"}
+    assert set(contents("out")) == {"predictions.csv", "summary.json", "model.safetensors", "label_next.csv"}
     expected = gk.NodeClassifier(fdr=0.2, method_options={"steps": 5}, threads=1).fit_predict(data.graph()).table
     written, summary = pd.read_csv("out/predictions.csv", dtype=str), json.loads(Path("out/summary.json").read_text())
     assert written["prediction"].tolist() == expected["prediction"].tolist()

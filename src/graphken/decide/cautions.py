@@ -44,6 +44,14 @@ def coverage(calibration: Calibration, names: list[Any], degree_power: float, qu
     return notes
 
 
+def newly_named(names: list[Any]) -> list[str]:
+    note = (
+        f"Items closest to {listing(names)} were not flagged, whatever their score, since the labels there are mostly "
+        f"suggested ones. Flagging starts once a class has {FOLDS} labels that were picked at random."
+    )
+    return [note] * bool(names)
+
+
 def too_few_for_rate(
     smallest: np.ndarray, closest: np.ndarray, calibration: Calibration, rate: float, names: list[Any]
 ) -> list[str]:

@@ -93,9 +93,13 @@ def decide(
     # No weighting can make n items give more than 1 / (n + 1) of evidence.
     floor = 1 / (len(calibration.rows) + 1)
     p = np.maximum(p, floor)
+    named: Any = [] if folds.suggested is None else np.setdiff1d(folds.classes[folds.suggested], calibration.classes)
+    # Suggested labels are a class's most typical items, so beside them its ordinary ones would look unfamiliar.
+    p[np.isin(closest, named)] = 1
     p[quieter] = 1  # With few edges a known node looks unfamiliar too, and no labelled one shows by how much.
     facts["degree_power"] = weights.degree_power
     notes = cautions.coverage(calibration, names, weights.degree_power, *beyond)
+    notes += cautions.newly_named([names[place] for place in named])
     if not len(pool):
         return Decision(p, unknown, in_promise, facts, notes or ["Every item is labelled: nothing to flag."])
 

@@ -17,7 +17,7 @@ SMALLEST = 5
 
 class Groups(NamedTuple):
     centres: np.ndarray  # a row per group, the largest first
-    pieces: np.ndarray  # the small clusters' centres
+    pieces: np.ndarray  # the centres of the small clusters, and then of the unflagged items' clusters
     scattered: np.ndarray  # which of those belong to no group
 
     def of(self, points: np.ndarray) -> np.ndarray:
@@ -33,23 +33,29 @@ def find_groups(flagged: np.ndarray, others: np.ndarray, weight: float, rng: np.
     if len(flagged) < SMALLEST:
         return Groups(flagged[:0], flagged[:0], np.zeros(0, bool))
     pieces = clusters(flagged, int(np.clip(len(flagged) // (2 * SMALLEST), 1, PIECES)), rng)
+    pieces = pieces[np.bincount((flagged @ pieces.T).argmax(1), minlength=len(pieces)) >= 3]
     piece = (flagged @ pieces.T).argmax(1)
     sizes = np.bincount(piece, minlength=len(pieces))
     around: np.ndarray = np.zeros(len(pieces))
+    every = pieces
     if len(others):
         every = np.vstack([pieces, clusters(others, int(np.clip(len(others) // 40, 1, PIECES)), rng)])
         around = weight * np.bincount((others @ every.T).argmax(1), minlength=len(every))[: len(pieces)]
-    scattered = sizes < np.maximum(MOSTLY_FLAGGED * (sizes + around), 3)
+    scattered = sizes < MOSTLY_FLAGGED * (sizes + around)
+    scattered, piece = (
+        np.pad(scattered, (0, len(every) - len(pieces)), constant_values=True),
+        (flagged @ every.T).argmax(1),
+    )
     points, piece = flagged[~scattered[piece]], piece[~scattered[piece]]
     if len(points) < SMALLEST:
-        return Groups(flagged[:0], pieces, scattered)
+        return Groups(flagged[:0], every, scattered)
     group = _merged(points, piece)
     for _ in range(3):
         sizes = np.bincount(group)
         order = np.argsort(-sizes, kind="stable")[: max(1, np.sum(sizes >= SMALLEST))]
         centres = unit(sums_by(group, points, len(sizes)))[order]
         group = (points @ centres.T).argmax(1)
-    return Groups(centres, pieces, scattered)
+    return Groups(centres, every, scattered)
 
 
 def clusters(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

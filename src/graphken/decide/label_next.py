@@ -9,9 +9,9 @@ VARIED, DOUBTFUL = 6, 4
 
 
 def picks(
-    points: np.ndarray, groups: np.ndarray, p_values: np.ndarray, confidence: np.ndarray, rng: np.random.Generator
+    points: np.ndarray, groups: np.ndarray, high: np.ndarray, confidence: np.ndarray, rng: np.random.Generator
 ) -> dict[int, str]:
-    """Places among some unlabelled items, the most useful first, each with the reason.
+    """Places among some unlabelled items, the most useful first, each with the reason. `high` marks high scores.
 
     First comes the middle of every group. Then the middle of other parts of each group, in case it holds two classes.
     """
@@ -21,8 +21,8 @@ def picks(
         for number, rows in enumerate(members):
             for row in _middles(points, rows, count, rng) if len(found) < MOST_FROM_GROUPS else ():
                 found.setdefault(row, why.format(number + 1))
-    unusual = np.flatnonzero((groups < 0) & (p_values <= 0.2))
-    unsure = np.flatnonzero((groups < 0) & (p_values > 0.2) & (confidence < 0.6))
+    unusual = np.flatnonzero((groups < 0) & high)
+    unsure = np.flatnonzero((groups < 0) & ~high & (confidence < 0.6))
     for rows, count, why in (
         (unusual, VARIED, "unusual, and in no group"),
         (unsure, DOUBTFUL, "between known classes"),

@@ -18,9 +18,10 @@ from graphken.scores.embedding import unit
 from graphken.scores.neighbours import nearest
 
 SAMPLE = 2500  # each of the flagged, the unflagged and the labelled
-TYPICAL, EXAMPLES, GROUP_TRAITS, ITEM_TRAITS = 4, 3, 8, 3
+TYPICAL, EXAMPLES, GROUP_TRAITS, ITEM_TRAITS = 4, 3, 8, 5
 RANDOM_PICKS = 10
 SURE = 0.8
+UNUSUAL = 0.9  # as a quantile of the labelled items' scores
 
 
 class Findings:
@@ -40,7 +41,7 @@ class Findings:
         weight = (
             (len(self.table) - len(self.flagged)) / max(np.sum(~flagged), 1) * len(parts[0]) / max(len(self.flagged), 1)
         )
-        self.groups = find_groups(self.points[flagged], self.points[~flagged], weight, rng)
+        self.groups = find_groups(self.points[flagged & subject.grouped], self.points[~flagged], weight, rng)
         self.group = self._assigned()
 
     def _assigned(self) -> np.ndarray:
@@ -151,8 +152,10 @@ class Findings:
             ~self.is_labelled[self.rows] & (self.rows < self.subject.listed) & ~np.isin(self.rows, random)
         )
         rows = self.rows[places]
-        p_values, confidence = (self.table[name].to_numpy()[rows] for name in ("p_value", "confidence"))
-        picked = label_next.picks(self.points[places], self.group[rows], p_values, confidence, rng)
+        scores, confidence = (self.table[name].to_numpy() for name in ("score", "confidence"))
+        familiar = scores[self.is_labelled & ~np.isnan(scores)]
+        high = scores[rows] > np.quantile(familiar if len(familiar) else scores[: self.subject.listed], UNUSUAL)
+        picked = label_next.picks(self.points[places], self.group[rows], high, confidence[rows], rng)
         why = {rows[place]: reason for place, reason in picked.items()} | dict.fromkeys(
             random, "at random, to set the error rate"
         )

@@ -45,5 +45,6 @@ class Subject:
     embed: Callable[[np.ndarray], np.ndarray]
     describer: Describer
     listed: int  # The first this many are in the result.
+    grouped: bool = True
     threaded: bool = False  # whether `embed` may run in several threads
     weights: Callable[[int], pd.DataFrame] | None = None  # an item's edges, with the weights that AAGOD gave them
