@@ -11,7 +11,7 @@ from graphken.demo import digits
 from tests.samples import write_molecules
 
 ROOT = Path(__file__).parent.parent
-PAGES = ("nodes", "methods", "layers", "graphs", "screening")
+PAGES = ("nodes", "methods", "layers", "graphs", "screening", "results", "scale")
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
@@ -26,5 +26,5 @@ def test_examples_run(page, tmp_path, monkeypatch):
             main(shlex.split(command, comments=True))
         assert stopped.value.code == 0, command
     code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
-    assert code
+    assert code or page == "docs/scale.md"
     exec(code, {})

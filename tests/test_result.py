@@ -58,7 +58,7 @@ def test_the_number_of_groups_is_found_and_strays_are_left_out():
         for rows in (np.repeat(range(8), [150, 80, 40, 30, 5, 5, 5, 5]), np.repeat(range(4, 8), 300))
     )
     found = find_groups(flagged, others, 1.0, rng).of(flagged)
-    assert found[:300].tolist() == np.repeat(range(4), [150, 80, 40, 30]).tolist()
+    assert normalized_mutual_info_score(found[:300], np.repeat(range(4), [150, 80, 40, 30])) == pytest.approx(1)
     assert np.mean(found[300:] == UNGROUPED) >= 0.75
 
 

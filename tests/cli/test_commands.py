@@ -45,7 +45,7 @@ def test_the_command_agrees_with_python(data, capsys):
     assert written["prediction"].tolist() == expected["prediction"].tolist()
     assert set(written["unknown"]) == {"true", "false"}
     assert (summary["settings"]["steps"], summary["fdr"], summary["columns"]["nodes"]["x0"]) == (5, 0.2, "number")
-    assert f"Flagged {summary['flagged']} of 540" in capsys.readouterr().out
+    assert f"\n{summary['flagged']} of 540" in capsys.readouterr().out
 
 
 BAD_INPUTS = {

@@ -96,14 +96,14 @@ class Findings:
 
     def reasons(self, rows: np.ndarray) -> list[dict[str, Any]]:
         """An item's traits are set against those of the familiar items of its closest class."""
-        familiar, closest = self.rows[~self.is_flagged[self.rows]], self.table["closest"]
-        traits, backgrounds, found = self.subject.describer.traits(np.append(rows, familiar)), {}, []
-        classes, given = closest.iloc[familiar].to_numpy(), self.table["given"].to_numpy()
+        familiar, closest = ~self.is_flagged[self.rows], self.table["closest"]
+        traits, backgrounds, found = self.subject.describer.traits(np.append(rows, self.rows)), {}, []
+        classes, given = closest.iloc[self.rows].to_numpy(), self.table["given"].to_numpy()
         for place, (row, name, examples) in enumerate(
             zip(rows, closest.iloc[rows].tolist(), self._examples(self.embedded(rows), EXAMPLES + 1), strict=True)
         ):
             if name not in backgrounds:
-                backgrounds[name] = Background(traits, len(rows) + np.flatnonzero(classes == name))
+                backgrounds[name] = Background(traits, len(rows) + np.flatnonzero(familiar & (classes == name)))
             examples = examples[examples != row][:EXAMPLES]
             found.append(
                 {
