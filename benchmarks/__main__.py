@@ -28,6 +28,7 @@ SUITES = [
     "command_speed",
     "graph_speed",
     "scale",
+    "gpu_speed",
 ]
 
 

@@ -93,7 +93,7 @@ def test_substructures_and_amplified_edges_of_molecules():
 
 def test_whole_graphs_are_described_by_their_shape():
     result = gk.GraphClassifier().fit_predict(*shapes()[:2])
-    assert result.groups["traits"][0][0]["name"] in ("triangles", "cycles")
+    assert "triangles" in [trait["name"] for trait in result.groups["traits"][0][:2]]
 
 
 def test_a_named_group_becomes_a_class_and_does_not_spoil_the_promise(sample, files):

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from graphken import model_file, progress, threads
+from graphken import devices, model_file, progress, threads
 from graphken.decide.flags import Promise
 from graphken.errors import InputError
 from graphken.method import Method, State
@@ -45,7 +45,7 @@ class Estimator:
         """The contents of the model file."""
         state, named = self._fitted(), isinstance(self.method, str)
         own = {"method": self.method if named else None, "method_options": settings_of(self.method_) if named else None}
-        parameters = self.get_params() | own | dict.fromkeys(self.not_saved)
+        parameters = self.get_params() | own | dict.fromkeys(self.not_saved) | {"device": "cpu"}
         return model_file.to_bytes(state | {"job": self.job, "parameters": parameters})
 
     def _restore(self, state: State) -> None:
@@ -54,8 +54,7 @@ class Estimator:
     def _checked_method(self) -> Any:
         """The method, once the parameters are found sound."""
         Promise.of(self.false_flags, self.fdr)
-        if self.device != "cpu":
-            raise InputError(f"The device {self.device!r} is not available: graphken runs on the CPU only.")
+        devices.checked(self.device)
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"--seed must be a whole number from 0, not {self.seed!r}.")
         return configured(self.method, self.method_options, self.methods)
@@ -71,5 +70,5 @@ class Estimator:
 
     @contextmanager
     def _working(self) -> Iterator[None]:
-        with threads.limited(self.threads), progress.shown():
+        with threads.limited(self.threads), devices.using(self.device), progress.shown():
             yield

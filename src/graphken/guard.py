@@ -197,7 +197,8 @@ class Guard(Estimator):
         if state["model"]:
             from graphken.screen.probe import Probe, digest
 
-            self._probe = Probe(self.model, self.call, state["model"]["taps"])
+            with self._working():
+                self._probe = Probe(self.model, self.call, state["model"]["taps"])
             if digest(self.model) != state["model"]["weights"]:
                 raise InputError(
                     "The model's weights differ from those that the guard was fitted on. Load those, or fit again."

@@ -29,7 +29,9 @@ class Method(Protocol):
     """A way to classify and score items. The driver makes the folds, the p-values and the flags.
 
     A node method may also have `score_edges(state, prepared, sources, targets)`, higher for less plausible links.
-    A whole-graph method that learns from unlabelled graphs sets `learns_from_pool`, and is fitted again by `predict`.
+    These attributes are optional too: `learns_from_pool`, by which a whole-graph method is fitted again in `predict`;
+    `takes_types`, for typed graphs; `applies_in_threads`, if `apply` may run on several blocks at once; and
+    `bytes_per_node(features, subsets)`, for the check on disk space.
     """
 
     def prepare(self, data: Any) -> Any:

@@ -61,7 +61,7 @@ BAD_INPUTS = {
     "NaN or infinite": (lambda: sparse.save_npz("x.npz", sparse.eye_array(600) * np.inf), ["--features", "x.npz"]),
     "599 rows but there are 600": (lambda: np.save("x.npy", np.ones((599, 2))), ["--features", "x.npy"]),
     "no method 'best'": (lambda: None, ["--method", "best"]),
-    "CPU only": (lambda: None, ["--device", "cuda"]),
+    "is not available": (lambda: None, ["--device", "cuda:99"]),
     "KEY=VALUE": (lambda: None, ["--set", "steps"]),
 }
 

@@ -74,6 +74,7 @@ GRAPH_SET: Group = TABLES | {
 PROMISE: Group = {
     "false_flags": _fitting(float | None, None, "RATE", "The share of known items that may be flagged (default 0.05)."),
     "fdr": _fitting(float | None, None, "Q", "Instead: the share of flags that may be wrong."),
+    "device": _fitting(str, "cpu", "NAME", "Where networks and propagation run: cpu, cuda, cuda:N or mps."),
     "threads": _fitting(int | None, None, "N", "The most threads to use (default all)."),
 }
 
@@ -85,7 +86,6 @@ def fitting(methods: str) -> Group:
             list[str] | None, None, "KEY=VALUE", "Change a method's setting. May be repeated.", "--set"
         ),
         "seed": _fitting(int, 0, "N", "The same seed gives the same result."),
-        "device": _fitting(str, "cpu", "NAME", "Where to compute; only cpu is available."),
     }
 
 

@@ -25,7 +25,9 @@ def predict(
 ) -> None:
     """Score a grown graph, or new graphs or molecules, with a saved model."""
     check_folder(out)
-    saved = graphken.load(model / "model.safetensors" if model.is_dir() else model, threads=given["threads"])
+    saved = graphken.load(
+        model / "model.safetensors" if model.is_dir() else model, threads=given["threads"], device=given["device"]
+    )
     if given["false_flags"] is not None or given["fdr"] is not None:
         saved.set_params(false_flags=given["false_flags"], fdr=given["fdr"])
     if one_by_one and saved.job != "screen":

@@ -70,7 +70,7 @@ def _listing(rows: list[dict[str, Any]]) -> Table:
 
 
 def _array(value: Any) -> np.ndarray:
-    return value.detach().cpu().to_dense().numpy() if hasattr(value, "detach") else np.asarray(value)
+    return value.to_dense().numpy(force=True) if hasattr(value, "detach") else np.asarray(value)
 
 
 def _stacked(graphs: list[Any], names: tuple[str, ...], counts: np.ndarray) -> pd.DataFrame:

@@ -67,7 +67,7 @@ def clusters(points: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
 
 
 def _merged(points: np.ndarray, piece: np.ndarray) -> np.ndarray:
-    count, closest = piece.max() + 1, nearest(points, points, 1 + int(np.clip(len(points) // 8, 4, NEIGHBOURS)))
+    count, closest = piece.max() + 1, nearest(points, points, 1 + int(np.clip(len(points) // 20, 10, NEIGHBOURS)))
     links = np.bincount((piece[:, None] * count + piece[closest[:, 1:]]).ravel(), minlength=count**2).reshape(count, -1)
     links, group = (links + links.T) / (2 * links.sum()), np.arange(count)
     while True:

@@ -59,7 +59,7 @@ class Plain:
 
         def loss(_: int) -> Tensor:
             drawn = balanced_draw(classes, count, rng)
-            return functional.cross_entropy(network(prepared.take(rows[drawn]))[0], torch.from_numpy(classes[drawn]))
+            return functional.cross_entropy(network(prepared.take(rows[drawn]))[0], torch.as_tensor(classes[drawn]))
 
         with seeded(rng):
             network = self.network(prepared.width, class_count)

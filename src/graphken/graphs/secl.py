@@ -106,7 +106,7 @@ class SECL:
                 network.train()
             drawn, others = balanced_draw(classes, count, rng), rng.permutation(len(pool))[:count]
             out = prepared.encoded(network, np.append(rows[drawn], pool[others]))
-            wanted = torch.from_numpy(np.append(classes[drawn], guesses[others]))
+            wanted = torch.as_tensor(np.append(classes[drawn], guesses[others]))
             total = functional.cross_entropy(out.logits[: len(drawn)], wanted[: len(drawn)])
             if out.tree_view is not None:
                 total = total + self.tree_weight * tree_loss(out.graph_view, out.tree_view, self.temperature)

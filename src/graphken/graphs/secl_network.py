@@ -39,11 +39,11 @@ class GraphEncoder(nn.Module):
         for place, layer in enumerate(self.layers):  # Without a way round them, means blur a small graph to one point.
             x = functional.elu(layer(x, batch.edges) + (x if place else self.first(x)))
         ratings = self.rating(x).clamp(-30, 30)
-        values = ratings.detach().numpy()[:, 0]
+        values = ratings.numpy(force=True)[:, 0]
         # Cut by value, so that nodes which tie are all kept and their order does not matter.
         last_kept = graphs.starts[:-1] + np.ceil(self.kept * graphs.sizes).astype(int) - 1
         lowest = values[np.lexsort((-values, graphs.owners))[last_kept[graphs.owners]]]
-        weights = ratings.exp() * torch.from_numpy(values >= lowest - 1e-5)[:, None]
+        weights = ratings.exp() * torch.as_tensor(values >= lowest - 1e-5)[:, None]
         return self.norm(batch.sums(weights * x) / batch.sums(weights).clamp(min=1e-20))
 
 
@@ -67,8 +67,8 @@ class TreeEncoder(nn.Module):
             counts = largest(own + 1, graphs.starts)
             above, parents = own + bounds(counts)[graphs.owners], np.empty(len(x), np.int64)
             parents[below] = above
-            x, below = level(sum_by(torch.from_numpy(parents), x, counts.sum())), above
-            totals.append(sum_by(torch.arange(len(batch)).repeat_interleave(torch.from_numpy(counts)), x, len(batch)))
+            x, below = level(sum_by(torch.as_tensor(parents), x, counts.sum())), above
+            totals.append(sum_by(torch.arange(len(batch)).repeat_interleave(torch.as_tensor(counts)), x, len(batch)))
         return self.readout(torch.cat(totals, 1))
 
 

@@ -8,10 +8,11 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
+from graphken import devices
 from graphken.kernels import attention
 from graphken.kernels.edge_scores import Operands, Options
 from graphken.kernels.launch import Shape
-from graphken.nn.dropout import draw_seed, has_kernel
+from graphken.nn.dropout import draw_seed
 from graphken.nn.edges import Edges
 from graphken.nn.plain_attention import attend_plainly
 
@@ -26,7 +27,7 @@ def attend(
     (_, heads, width), bias = operands.source_rows.shape, layer.bias
     dropout, slope = layer.dropout * layer.training, getattr(layer, "negative_slope", 0.0)
     options = Options(np.float32(slope), np.float32(scale), np.float32(dropout), draw_seed() if dropout else 0)
-    if all(part is None or has_kernel(part) for part in (*operands, bias)):
+    if all(part is None or devices.has_cpu_kernel(part) for part in (*operands, bias)):
         shape = Shape(heads, attention.padded_width(width), score)
         setting, matrices = (
             (shape, edges, options, with_attention),
@@ -36,6 +37,12 @@ def attend(
             return _Attention.apply(setting, None if bias is None else bias[None], *matrices)
         out, weights = _Attention.apply(setting, None, *matrices)
         out = out.unflatten(1, (heads, -1))[..., :width]
+    elif not with_attention and all(part is None or devices.has_triton_kernel(part) for part in operands):
+        from graphken.nn import on_gpu
+
+        out, weights = on_gpu.attend(score, operands, edges, options), None
+        if bias is None and layer.concat:  # The backward pass needs it, and the caller may change it in place.
+            out = out.clone()
     else:
         out, weights = attend_plainly(score, operands, edges, options)
     out = out.flatten(1) if layer.concat else out.mean(1)

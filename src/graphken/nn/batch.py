@@ -32,18 +32,18 @@ class Batch:
 
     @cached_property
     def owners(self) -> Tensor:
-        return torch.from_numpy(self.graphs.owners).long()
+        return torch.as_tensor(self.graphs.owners).long()
 
     @cached_property
     def sizes(self) -> Tensor:
         """A column, at least 1."""
-        return torch.from_numpy(self.graphs.sizes.clip(1)).float()[:, None]
+        return torch.as_tensor(self.graphs.sizes.clip(1)).float()[:, None]
 
     @cached_property
     def ends(self) -> Tensor:
         """Sources and targets, as in PyG's edge_index."""
         targets = np.repeat(np.arange(len(self.x)), self.graphs.degrees)
-        return torch.from_numpy(np.array([self.graphs.adjacency.indices, targets]))
+        return torch.as_tensor(np.array([self.graphs.adjacency.indices, targets]))
 
     @cached_property
     def links(self) -> SparseMatrix:
@@ -93,13 +93,13 @@ class Batches:
 
     def take(self, rows: np.ndarray) -> Batch:
         graphs = self.graphs.take(rows)
-        return Batch(graphs, torch.from_numpy(node_inputs(graphs, self.learned)))
+        return Batch(graphs, torch.as_tensor(node_inputs(graphs, self.learned)))
 
     def outputs(self, function: Callable[[np.ndarray], tuple[Tensor, ...]], rows: np.ndarray) -> list[np.ndarray]:
         """What `function` gives for the rows, run by run."""
         with torch.no_grad():
             parts = [function(run) for run in runs(self.graphs.sizes, rows)]
-        return [torch.cat(column).numpy() for column in zip(*parts, strict=True)]
+        return [torch.cat(column).numpy(force=True) for column in zip(*parts, strict=True)]
 
 
 def balanced_draw(classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -44,7 +44,7 @@ def viewed(batch: Batch, views: np.ndarray, rng: np.random.Generator) -> Batch:
         half = sparse.triu(links, format="csr")
         half.data[np.repeat(thinned, np.diff(half.indptr)) & (rng.random(half.nnz) < CHANGED)] = 0
         links = half + half.T
-    x = torch.where(torch.from_numpy((view == "masked features") & (draws < CHANGED))[:, None], 0.0, x)
+    x = torch.where(torch.as_tensor((view == "masked features") & (draws < CHANGED))[:, None], 0.0, x)
     starts = bounds(np.bincount(graphs.owners[kept], minlength=len(graphs)))
     rest: PackedGraphs = replace(graphs, starts=starts, kinds=graphs.kinds[kept], attributes=graphs.attributes[kept])
     return Batch(replace(rest, adjacency=links[kept][:, kept]), x[kept])

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from graphken import devices
 from graphken.kernels.dropout import drop
 from graphken.nn.sparse import Features, SparseMatrix
 
@@ -14,16 +15,12 @@ def draw_seed() -> int:
     return int(torch.randint(2**62, (), device="cpu"))
 
 
-def has_kernel(tensor: Tensor) -> bool:
-    return tensor.is_cpu and tensor.dtype == torch.float32
-
-
 def dropout(x: Features, rate: float, training: bool) -> Features:
     if not training or rate == 0:
         return x
     if isinstance(x, SparseMatrix):
         return x.dropped(rate, draw_seed())
-    return _Dropout.apply(x, rate, draw_seed()) if has_kernel(x) else torch.nn.functional.dropout(x, rate)
+    return _Dropout.apply(x, rate, draw_seed()) if devices.has_cpu_kernel(x) else torch.nn.functional.dropout(x, rate)
 
 
 class Dropout(torch.nn.Module):

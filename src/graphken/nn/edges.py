@@ -1,7 +1,7 @@
 """A graph prepared for the kernels, and the cache that prepares each `edge_index` once."""
 
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from graphken.kernels.rows import Rows, ends_of, fingerprint, group_edges, regro
 @dataclass(frozen=True, eq=False)
 class Edges:
     by_target: Rows
+    on_devices: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def with_loops(cls, adjacency: Any) -> "Edges":
@@ -30,8 +31,8 @@ class Edges:
     def as_tensors(self, device: torch.device) -> tuple[Tensor, Tensor, Tensor | None]:
         """Sources, targets and weights."""
         rows = self.by_target
-        weights = None if rows.weights is None else torch.from_numpy(rows.weights).to(device)
-        sources, targets = (torch.from_numpy(ends).to(device, torch.long) for ends in (rows.others, ends_of(rows)))
+        weights = None if rows.weights is None else torch.as_tensor(rows.weights, device=device)
+        sources, targets = (torch.as_tensor(ends, device=device).long() for ends in (rows.others, ends_of(rows)))
         return sources, targets, weights
 
 
@@ -46,15 +47,19 @@ def prepared(edge_index: Tensor | Edges, targets: int, sources: int, loops: int,
     """
     if isinstance(edge_index, Edges):
         return edge_index
-    pairs = pairs_of(edge_index)
-    # The content is hashed because torch's version counter misses edits made through NumPy or `.data`.
-    key, content = id(edge_index), fingerprint(np.ascontiguousarray(pairs, np.int64).ravel())
+    if edge_index.is_cpu or edge_index.is_inference():
+        # The content is hashed because torch's version counter misses edits made through NumPy or `.data`.
+        content = fingerprint(np.ascontiguousarray(pairs_of(edge_index), np.int64).ravel())
+    else:  # A copy from the device would take longer than the layer.
+        content = edge_index._version
+    key = id(edge_index)
     if key not in _prepared:
         weakref.finalize(edge_index, _prepared.pop, key, None)
     if key not in _prepared or _prepared[key][0] != content:
         _prepared[key] = content, {}
-    forms, form = _prepared[key][1], (targets, sources, loops, with_ids, pairs.shape[1])
+    forms, form = _prepared[key][1], (targets, sources, loops, with_ids, edge_index.shape[-1])
     if form not in forms:
+        pairs = pairs_of(edge_index)
         ids = np.arange(pairs.shape[1]) if with_ids else None
         forms[form] = Edges(group_edges(pairs[1], pairs[0], (targets, sources), loops=loops, edge_ids=ids))
     return forms[form]
@@ -65,4 +70,4 @@ def pairs_of(edge_index: Tensor) -> np.ndarray:
         raise ValueError(f"edge_index must be a dense tensor of shape (2, edges), not {tuple(edge_index.shape)}")
     if edge_index.dtype not in (torch.int32, torch.int64):
         raise ValueError(f"edge_index must hold integers, not {edge_index.dtype}")
-    return getattr(edge_index, "as_tensor", lambda: edge_index)().cpu().numpy()  # PyG's EdgeIndex wraps a tensor.
+    return getattr(edge_index, "as_tensor", lambda: edge_index)().numpy(force=True)  # PyG's EdgeIndex wraps a tensor.

@@ -8,16 +8,21 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
+from graphken import devices
 from graphken.kernels import pairs
 from graphken.kernels.attention import padded_width
 from graphken.kernels.product import multiply
-from graphken.kernels.rows import group_edges
-from graphken.nn.dropout import has_kernel
+from graphken.kernels.rows import checked_indices, group_edges
 
 
 def pair_products(rows: Tensor, firsts: np.ndarray, seconds: np.ndarray) -> Tensor:
-    if not has_kernel(rows):
-        return (rows[torch.as_tensor(firsts)] * rows[torch.as_tensor(seconds)]).sum(1)
+    if not devices.has_cpu_kernel(rows):
+        ends = [torch.tensor(checked_indices(own, len(rows)), device=rows.device).long() for own in (firsts, seconds)]
+        if not devices.has_triton_kernel(rows):
+            return (rows[ends[0]] * rows[ends[1]]).sum(1)
+        from graphken.nn.on_gpu import PairProducts
+
+        return PairProducts.apply(rows, *ends)
     padding = padded_width(rows.shape[1]) - rows.shape[1]
     return _Products.apply(functional.pad(rows, (0, padding)) if padding else rows, firsts, seconds)
 

@@ -31,7 +31,7 @@ def attend_plainly(score: str, operands: Operands, edges: Edges, options: Option
     """The output per head, and the attention in the caller's order of edges, if they have ids."""
     device = operands.source_rows.device
     sources, targets, weights = edges.as_tensors(device)
-    ids = None if edges.by_target.edge_ids is None else torch.from_numpy(edges.by_target.edge_ids).to(device)
+    ids = None if edges.by_target.edge_ids is None else torch.as_tensor(edges.by_target.edge_ids, device=device)
     picks = (sources, sources, targets, targets, ids, ids, slice(None))
     edge = Operands(*(None if part is None else part[pick] for part, pick in zip(operands, picks, strict=True)))
     logits = _logits(score, edge, float(options.slope), float(options.scale))

@@ -39,7 +39,7 @@ class PPGN(nn.Module):
         """The last block's diagonal for the nodes; each block's largest value on and off it for the graphs."""
         graphs, sizes = batch.graphs, batch.graphs.sizes
         scale = (
-            torch.from_numpy(graphs.degrees.clip(1)).float().rsqrt()
+            torch.as_tensor(graphs.degrees.clip(1)).float().rsqrt()
         )  # Degrees stay unweighted: a weight may be negative.
         values = scale[batch.ends].prod(0) * (1 if edge_weights is None else edge_weights)
         nodes, pooled = torch.zeros(len(batch.x), self.width), torch.zeros(len(batch), self.head.in_features)
@@ -53,7 +53,7 @@ class PPGN(nn.Module):
     def _padded(self, batch: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
         size, owners = int(batch.graphs.sizes.max()), batch.owners
         place, (sources, targets) = (
-            torch.arange(len(owners)) - torch.from_numpy(batch.graphs.starts)[owners],
+            torch.arange(len(owners)) - torch.as_tensor(batch.graphs.starts)[owners],
             batch.ends,
         )
         cells = torch.zeros(len(batch), size, size, batch.x.shape[1] + 1)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from graphken import devices
 from graphken.kernels.buffers import empty_aligned
-from graphken.nn.dropout import has_kernel
 from graphken.nn.sparse import Features
 
 
@@ -15,7 +15,12 @@ def project(x: Features, weight: Tensor, bias: Tensor | None, heads: int, *vecto
     """x @ weight + bias as (nodes, heads, width); then, for each vector, its product with each head, (nodes, heads)."""
     if isinstance(x, Tensor) and x.dim() != 2:
         raise ValueError(f"x must have shape (nodes, features), not {tuple(x.shape)}")
-    if isinstance(x, Tensor) and x.layout == torch.strided and has_kernel(x) and not torch.is_autocast_enabled("cpu"):
+    if (
+        isinstance(x, Tensor)
+        and x.layout == torch.strided
+        and devices.has_cpu_kernel(x)
+        and not torch.is_autocast_enabled("cpu")
+    ):
         rows, terms = _Projection.apply(x, weight, bias, _diagonal(vectors, heads, weight))
         return rows.unflatten(1, (heads, -1)), *(terms.T.split(heads, 1) if vectors else ())
     return with_terms(x @ weight if bias is None else x @ weight + bias, heads, *vectors)

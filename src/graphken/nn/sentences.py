@@ -18,7 +18,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
-from graphken import checkpoints, progress, sweeps, workspace
+from graphken import checkpoints, devices, progress, sweeps, workspace
 from graphken.data.cells import as_text
 from graphken.errors import InputError
 from graphken.method import State
@@ -55,7 +55,9 @@ class SentenceEncoder:
         except ImportError as error:
             raise InputError("--text-encoder needs an extra. Install it with: pip install 'graphken[text]'") from error
         try:
-            model = SentenceTransformer(str(self.name), device="cpu", model_kwargs={"use_safetensors": True}).float()
+            model = SentenceTransformer(
+                str(self.name), device=devices.name(), model_kwargs={"use_safetensors": True}
+            ).float()
         except Exception as error:
             raise InputError(
                 f"Cannot load the text encoder {self.name!r}: {str(error).splitlines()[0]} Name a "
@@ -63,7 +65,7 @@ class SentenceEncoder:
             ) from error
         tensors = list(model.named_parameters())
         last = {name: values.detach().clone() for name, values in tensors[-int(TUNED_SHARE * len(tensors) + 1) :]}
-        return model, last, checkpoints.fingerprint([values.detach().numpy() for _, values in tensors])
+        return model, last, checkpoints.fingerprint([values.numpy(force=True) for _, values in tensors])
 
     def _tuned(self, model: Any, texts: Any, edges: sparse.csr_array) -> State:
         """Each text must pick out its neighbour's from a batch of others. No labels are used."""
@@ -77,14 +79,21 @@ class SentenceEncoder:
             nodes = rng.choice(linked, min(PAIRS, len(linked)), replace=False)
             others = edges.indices[rng.integers(edges.indptr[nodes], edges.indptr[nodes + 1])]
             first, second = (
-                functional.normalize(model(model.preprocess(texts.take(rows).to_pylist()))["sentence_embedding"])
+                functional.normalize(model(_tokens(model, texts.take(rows).to_pylist()))["sentence_embedding"])
                 for rows in (nodes, others)
             )
             return functional.cross_entropy(first @ second.T / TEMPERATURE, torch.arange(len(nodes)))
 
         with seeded(rng):
             train(model, loss, epochs=self.tuning_steps, learning_rate=LEARNING_RATE, weight_decay=0.0, anneal=True)
-        return {name: values.detach().numpy().copy() for name, values in model.named_parameters() if name in tuned}
+        return {name: values.numpy(force=True).copy() for name, values in model.named_parameters() if name in tuned}
+
+
+def _tokens(model: Any, texts: list[str]) -> dict[str, Any]:
+    return {
+        name: part.to(model.device) if isinstance(part, Tensor) else part
+        for name, part in model.preprocess(texts).items()
+    }
 
 
 def _embedded(model: Any, texts: Any, mark: int) -> np.ndarray:

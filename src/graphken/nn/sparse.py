@@ -1,14 +1,15 @@
 """A constant sparse matrix that multiplies tensors: sparse features, or a normalised adjacency."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from graphken import devices
 from graphken.kernels.product import multiply
-from graphken.kernels.rows import Rows, rows_of_matrix
+from graphken.kernels.rows import Rows, ends_of, rows_of_matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,7 @@ class SparseMatrix:
     columns: Rows
     dropout: float = 0.0
     seed: int = 0
+    on_devices: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, matrix: Any) -> "SparseMatrix":
@@ -31,7 +33,24 @@ class SparseMatrix:
         return replace(self, dropout=rate, seed=seed)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        return _Product.apply(self, dense)
+        if devices.has_cpu_kernel(dense):
+            return _Product.apply(self, dense)
+        if len(dense) != self.shape[1]:
+            raise ValueError(f"expected {self.shape[1]} rows, not {len(dense)}")
+        if devices.has_triton_kernel(dense):
+            from graphken.nn.on_gpu import Product
+
+            return Product.apply(self, dense)
+        return plain_product(self.rows, dense, self.dropout)
+
+
+def plain_product(rows: Rows, dense: Tensor, dropout: float = 0.0) -> Tensor:
+    """For the devices and number types that have no kernel. It stores a row per entry."""
+    ends, others, weights = (
+        torch.tensor(part, device=dense.device) for part in (ends_of(rows), rows.others, rows.weights)
+    )
+    terms = dense[others.long()] * torch.nn.functional.dropout(weights, dropout)[:, None]
+    return terms.new_zeros(len(rows.starts) - 1, dense.shape[1]).index_add(0, ends.long(), terms)
 
 
 class _Product(torch.autograd.Function):

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphken import cluster, progress
+from graphken import cluster, devices, progress
 from graphken.checkpoints import Checkpoint
 from graphken.method import State
 
@@ -19,10 +19,27 @@ Network = TypeVar("Network", bound=nn.Module)
 
 @contextmanager
 def seeded(rng: np.random.Generator) -> Iterator[None]:
-    """Drive torch's generator from `rng`, and leave the caller's torch generator as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(rng.integers(2**62)))
+    """Drive torch's generators from `rng`, and leave the caller's as they were."""
+    with _generators_kept():
+        reseed(int(rng.integers(2**62)))
         yield
+
+
+def reseed(seed: int) -> None:
+    (torch.default_generator if devices.name() == "cpu" else torch).manual_seed(seed)
+
+
+def _generators_kept() -> Any:
+    kind = torch.device(devices.name()).type
+    count = 0 if kind == "cpu" else getattr(torch, kind).device_count()
+    return torch.random.fork_rng(range(count), device_type="cuda" if kind == "cpu" else kind)
+
+
+def share_buffers(network: nn.Module) -> nn.Module:
+    """Each process keeps its own running statistics. Here all take the first one's."""
+    for buffer in network.buffers() if cluster.size() > 1 else ():
+        buffer.copy_(torch.as_tensor(cluster.broadcast(buffer.numpy(force=True))))
+    return network
 
 
 def train(
@@ -61,10 +78,9 @@ def train(
 
     def save(epoch: int) -> None:
         if checkpoint and checkpoint.folder:
-            for tensor in network.buffers():  # Processes must save the same.
-                cluster.broadcast(tensor.numpy())
+            share_buffers(network)  # Processes must save the same.
             moments = {
-                str(place): {name: tensor.numpy() for name, tensor in own.items()}
+                str(place): {name: tensor.numpy(force=True) for name, tensor in own.items()}
                 for place, own in optimiser.state_dict()["state"].items()
             }
             checkpoint.save(
@@ -105,12 +121,12 @@ def train(
 
 
 def weights_of(network: nn.Module) -> State:
-    return {name: tensor.numpy().copy() for name, tensor in network.state_dict().items()}
+    return {name: tensor.numpy(force=True).copy() for name, tensor in network.state_dict().items()}
 
 
 def restored(build: Callable[[], Network], weights: State) -> Network:
     """A fitted network, frozen."""
-    with torch.random.fork_rng(devices=[]):  # Building a network draws its starting weights.
+    with _generators_kept():  # Building a network draws its starting weights.
         network = build()
     load_weights(network, weights)
     return network.eval().requires_grad_(False)

@@ -48,7 +48,7 @@ class OnHops:
     def inputs(self, rows: np.ndarray, drawn: Any = None) -> tuple[Any, ...]:
         """The network's arguments for these rows. Without `drawn`, nothing is sampled."""
         hops = np.array([[hop[rows] for hop in subset[: self.sizes.hops]] for subset in self._subsets])
-        return torch.from_numpy(hops), torch.from_numpy(np.array([hop[rows] for hop in self.labels]))
+        return torch.as_tensor(hops), torch.as_tensor(np.array([hop[rows] for hop in self.labels]))
 
     def outputs(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Logits and the hidden layer, in evaluation mode."""
@@ -57,7 +57,7 @@ class OnHops:
             found = [
                 network(*self.inputs(part)) for part in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
             ]
-        logits, hidden = (torch.cat(column).numpy() for column in zip(*found, strict=True))
+        logits, hidden = (torch.cat(column).numpy(force=True) for column in zip(*found, strict=True))
         return logits, hidden
 
 
@@ -117,11 +117,11 @@ class OnGraph(OnHops):
     def outputs(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with torch.no_grad():
             logits, hidden = network.eval()(*self.inputs(rows))
-        return logits.numpy(), hidden.numpy()
+        return logits.numpy(force=True), hidden.numpy(force=True)
 
     def _arguments(self, nodes: Any, edges: sparse.csr_array) -> tuple[Tensor, Any]:
         form = "neighbour_mean" if self.name in SAMPLED else "convolution" if self.name == "gcn" else "edges"
-        return torch.from_numpy(self.prepared.features[0][0][nodes]), getattr(
+        return torch.as_tensor(self.prepared.features[0][0][nodes]), getattr(
             NetworkInput(EncodedGraph({}, edges)), form
         )
 

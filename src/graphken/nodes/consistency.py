@@ -14,7 +14,7 @@ from torch.nn import functional
 from graphken import cluster
 from graphken.checkpoints import Checkpoint
 from graphken.method import State, TrainingLabels
-from graphken.nn.training import seeded, train, weights_of
+from graphken.nn.training import reseed, seeded, share_buffers, train, weights_of
 from graphken.nodes.backbones import OnHops
 from graphken.settings import Amount, Count, Positive, Share
 
@@ -93,21 +93,21 @@ class Training:
                 epochs=self.epochs,
                 learning_rate=own.learning_rate,
                 weight_decay=own.weight_decay,
-                merit=None if merit is None else lambda: merit(self._in_step(self.student)),
+                merit=None if merit is None else lambda: merit(share_buffers(self.student)),
                 checkpoint=checkpoint,
                 resumable_every=own.gap,
                 **stopping,
             )
         warm = self.warm if self.start < self.epochs else self.student
-        return {"weights": weights_of(self._in_step(self.student)), "warm": weights_of(warm)}
+        return {"weights": weights_of(share_buffers(self.student)), "warm": weights_of(warm)}
 
     def _losses(self, epoch: int) -> Iterator[Tensor]:
         """An epoch draws only on its number and on the weights, so a run can go on from a checkpoint."""
         own, rng = self.settings, np.random.default_rng([self.seed, epoch])
-        torch.default_generator.manual_seed(int(rng.integers(2**62)) + cluster.rank())
+        reseed(int(rng.integers(2**62)) + cluster.rank())
         if epoch == self.start:
             for kept in (self.teacher, self.warm):
-                kept.load_state_dict(self._in_step(self.student).state_dict())
+                kept.load_state_dict(share_buffers(self.student).state_dict())
         if self.earlier is not None:
             self.chosen = self.earlier.rows
         elif epoch == self.start or (epoch > self.start and not epoch % own.gap):
@@ -119,7 +119,7 @@ class Training:
             inputs, given = self.backbone.inputs(rows[mine], drawn), mine[mine < count]
             logits = self.runner.train()(*inputs)[0]
             fit = functional.cross_entropy(
-                logits[: len(given)], torch.from_numpy(self.labels.classes[given]), reduction="sum"
+                logits[: len(given)], torch.as_tensor(self.labels.classes[given]), reduction="sum"
             )
             fit, chances = fit / max(sizes[0], 1), logits[len(given) :].softmax(1)
             if self.earlier is not None:
@@ -144,7 +144,7 @@ class Training:
         self, fit: Tensor, chances: Tensor, inputs: Any, places: np.ndarray, sizes: tuple[int, int]
     ) -> Tensor:
         """RLU's loss (Zhang et al., 2022), and the views' agreement on the surest nodes."""
-        own, before = self.settings, torch.from_numpy(self.earlier.chances[self.earlier.rows[places]])  # type: ignore[union-attr]
+        own, before = self.settings, torch.as_tensor(self.earlier.chances[self.earlier.rows[places]])  # type: ignore[union-attr]
         target, surest = sharpened(before, own.distillation_temperature), before.amax(1) > own.top
         total = (sizes[0] * fit + own.distillation * (target.amax(1) * divergence(target, chances)).sum()) / sum(sizes)
         if own.consistency:
@@ -158,13 +158,6 @@ class Training:
         )
         sure = np.zeros(len(rows), bool)
         mine = np.asarray(cluster.part(range(len(rows))), int)
-        logits = self.backbone.outputs(self._in_step(self.student), rows[mine])[0]
+        logits = self.backbone.outputs(share_buffers(self.student), rows[mine])[0]
         sure[mine] = softmax(logits, axis=1).max(1) > self.settings.threshold(epoch / self.epochs) if len(mine) else []
         return rows[np.any([cluster.broadcast(sure.copy(), source) for source in range(cluster.size())], axis=0)]
-
-    @staticmethod
-    def _in_step(network: nn.Module) -> nn.Module:
-        """Each process keeps its own running statistics. Before the network is used, all take the first one's."""
-        for buffer in network.buffers():
-            cluster.broadcast(buffer.numpy())
-        return network

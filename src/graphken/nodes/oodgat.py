@@ -137,4 +137,6 @@ class OODGAT(NetworkMethod):
         result = self.restored(state, prepared)(prepared.features, prepared.edges)
         # ATT before its sigmoid ranks the same, and does not round to 1 for the most unfamiliar nodes.
         score = result.ent if self.score == "ent" else (result.first_scores + result.second_scores) / 2
-        return Output(result.log_probabilities.exp().T.numpy(), score.numpy(), result.hidden.numpy())
+        return Output(
+            result.log_probabilities.exp().T.numpy(force=True), score.numpy(force=True), result.hidden.numpy(force=True)
+        )

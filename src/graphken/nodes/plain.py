@@ -57,10 +57,10 @@ class Plain(NetworkMethod):
         inputs, (rows, classes, class_count) = (prepared.features, self.graph_form(prepared)), training_labels
 
         def loss(network: nn.Module, _: int) -> Tensor:
-            return functional.cross_entropy(network(*inputs)[0][rows], torch.from_numpy(classes))
+            return functional.cross_entropy(network(*inputs)[0][rows], torch.as_tensor(classes))
 
         network, _ = self.trained(inputs, class_count, rng, loss, merit)
-        hidden = network(*inputs)[1].detach().numpy()
+        hidden = network(*inputs)[1].numpy(force=True)
         return {
             "weights": weights_of(network),
             "classes": class_count,
@@ -71,15 +71,17 @@ class Plain(NetworkMethod):
         network, graph = self.restored(state, prepared), self.graph_form(prepared)
         logits, hidden = network(prepared.features, graph)
         if self.score == "mahalanobis":
-            score = mahalanobis.score(state["spread"], hidden.numpy())
+            score = mahalanobis.score(state["spread"], hidden.numpy(force=True))
         elif self.score == "gnnsafe":
-            score = gnnsafe(logit_scores.energy(logits.numpy()), prepared.graph.adjacency, self.steps, self.keep)
+            score = gnnsafe(
+                logit_scores.energy(logits.numpy(force=True)), prepared.graph.adjacency, self.steps, self.keep
+            )
         elif self.score == "odin":
             nudged = network(self._nudged(network, prepared, logits), graph)[0] if self.perturbation else logits
-            score = logit_scores.msp(nudged.double().numpy() / self.temperature)
+            score = logit_scores.msp(nudged.double().numpy(force=True) / self.temperature)
         else:
-            score = getattr(logit_scores, self.score)(logits.numpy())
-        return Output(logits.softmax(1).numpy(), score, hidden.numpy())
+            score = getattr(logit_scores, self.score)(logits.numpy(force=True))
+        return Output(logits.softmax(1).numpy(force=True), score, hidden.numpy(force=True))
 
     def _nudged(self, network: nn.Module, prepared: NetworkInput, logits: Tensor) -> Features:
         """ODIN's step (Liang et al., ICLR 2018): move the features toward each node's predicted class."""

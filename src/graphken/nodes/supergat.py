@@ -112,7 +112,7 @@ class SuperGAT(NetworkMethod):
 
     def loss(self, network: Network, prepared: NetworkInput, labels: TrainingLabels) -> Tensor:
         result = network(prepared.features, prepared.edges)
-        loss = functional.cross_entropy(result.logits[labels.rows], torch.from_numpy(labels.classes))
+        loss = functional.cross_entropy(result.logits[labels.rows], torch.as_tensor(labels.classes))
         if self.form != "gat" and self.edge_loss:
             for layer, operands in zip(network.layers, result.operands, strict=True):
                 loss = loss + self.edge_loss * layer.edge_loss(operands, prepared.edges)
@@ -145,12 +145,12 @@ class SuperGAT(NetworkMethod):
     def apply_to_all(self, state: State, prepared: NetworkInput) -> Output:
         logits, hidden, _ = self.run(state, prepared)[1]
         if self.score == "gnnsafe":
-            score = gnnsafe(logit_scores.energy(logits.numpy()), prepared.graph.adjacency)
+            score = gnnsafe(logit_scores.energy(logits.numpy(force=True)), prepared.graph.adjacency)
         else:
-            score = getattr(logit_scores, self.score)(logits.numpy())
-        return Output(logits.softmax(1).numpy(), score, hidden.numpy())
+            score = getattr(logit_scores, self.score)(logits.numpy(force=True))
+        return Output(logits.softmax(1).numpy(force=True), score, hidden.numpy(force=True))
 
     def score_edges(self, state: State, prepared: NetworkInput, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Minus the last layer's edge logit. GO's logit cannot compare two nodes, so dot products stand in for it."""
         rows = self.run(state, prepared)[1].operands[-1].source_rows
-        return -pair_products(rows.flatten(1), sources, targets).numpy()
+        return -pair_products(rows.flatten(1), sources, targets).numpy(force=True)

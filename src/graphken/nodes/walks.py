@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphken import sweeps, workspace
+from graphken import devices, sweeps, workspace
 from graphken.data.adjacency import rows_of
 from graphken.data.encoded import EncodedGraph
 from graphken.kernels.propagate import WORTH_LOADING_NUMBA
@@ -35,6 +35,12 @@ class Stored:
     @property
     def width(self) -> int:
         return self.array.shape[1]
+
+    @cached_property
+    def on_device(self) -> Any:
+        from graphken.nodes.walks_on_device import uploaded
+
+        return uploaded(self.array)
 
     def __len__(self) -> int:
         return len(self.array)
@@ -91,7 +97,11 @@ class Walk:
 
     def means(self, source: Stored, rows: Rows) -> np.ndarray:
         edges = rows_of(self.adjacency, rows)
-        if source.array.dtype == np.float16 or self.adjacency.nnz * self.columns_in_all >= WORTH_LOADING_NUMBA:
+        if devices.name() != "cpu":
+            from graphken.nodes.walks_on_device import product
+
+            sums = product(edges, source.on_device)
+        elif source.array.dtype == np.float16 or self.adjacency.nnz * self.columns_in_all >= WORTH_LOADING_NUMBA:
             from graphken.kernels.product import multiply_here
 
             sums = multiply_here(edges, source.array)
@@ -110,7 +120,13 @@ class Walk:
             if each is not None:
                 each(block, means)
 
-        sweeps.sweep(fill, sweeps.blocks(len(self)), out.array, *(matrix.array for matrix in shared))
+        sweeps.sweep(
+            fill,
+            sweeps.blocks(len(self)),
+            out.array,
+            *(matrix.array for matrix in shared),
+            threaded=devices.name() == "cpu",
+        )
         workspace.release(source.array)
         return out
 
@@ -118,7 +134,7 @@ class Walk:
 def at_hand(matrix: Stored) -> Stored:
     """A step reads rows at random, which is quicker from memory than through a file's map."""
     if not isinstance(matrix.array, np.memmap) or matrix.array.nbytes > workspace.current().budget / 3:
-        return matrix
+        return Stored(matrix.array)  # A copy on the device then lasts no longer than the step.
     from graphken.kernels.buffers import aligned
 
     copy = aligned(matrix.array.shape, matrix.array.dtype)

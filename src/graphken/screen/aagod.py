@@ -105,7 +105,7 @@ class AAGOD(Plain):
         encoded, amplifier, parts = self.encoded(state, prepared), self._amplifier(state), []
         for rows in runs(encoded.sizes, np.arange(len(encoded)), 2**12):
             run = encoded.run(rows)
-            ends = np.sort(run.ends.numpy(), axis=0)
+            ends = np.sort(run.ends.numpy(force=True), axis=0)
             owners = np.searchsorted(run.starts, ends[0], "right") - 1
             columns = {
                 "row": rows[owners],
@@ -113,7 +113,7 @@ class AAGOD(Plain):
                 "target": ends[1] - run.starts[owners],
             }
             with torch.no_grad():
-                weights = pd.DataFrame(columns | {"weight": amplifier.weights(run).numpy()})
+                weights = pd.DataFrame(columns | {"weight": amplifier.weights(run).numpy(force=True)})
             parts.append(weights.groupby(list(columns), as_index=False).mean())
         return pd.concat(parts, ignore_index=True)
 
@@ -121,7 +121,7 @@ class AAGOD(Plain):
         return restored(lambda: Amplifier(state["amplifier"]["first.weight"].shape[1], self.width), state["amplifier"])
 
     def _constant_scorers(self, points: list[Tensor]) -> list[State]:
-        arrays = [part.float().numpy() for part in points]
+        arrays = [part.float().numpy(force=True) for part in points]
         if self.scorer == "mahalanobis" or len(arrays) == 1:
             return [self.fitted_scorer(np.vstack(arrays))] * len(arrays)
         return [self.fitted_scorer(np.vstack(arrays[:turn] + arrays[turn + 1 :])) for turn in range(len(arrays))]
@@ -130,5 +130,5 @@ class AAGOD(Plain):
         """About 1 for a familiar graph."""
         tensors = {name: torch.as_tensor(value).float() for name, value in scorer.items()}
         if self.scorer == "lof":
-            return lof.factor(tensors, points.float(), lof.references(scorer, points.detach().float().numpy()))
+            return lof.factor(tensors, points.float(), lof.references(scorer, points.float().numpy(force=True)))
         return (points.float() @ tensors["whitening"] - tensors["means"]).square().mean(1)

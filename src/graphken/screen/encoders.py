@@ -57,7 +57,7 @@ def embeddings(
         found = torch.cat([run.embed(weigh(run))[1] for run in map(encoded.run, runs(encoded.sizes, rows, 2**12))])
     if not found.isfinite().all():
         raise InputError("The model gave NaN or infinite embeddings. Check its weights and the graphs' features.")
-    return found.float().numpy()
+    return found.float().numpy(force=True)
 
 
 def network_of(kind: str, inputs: int, classes: int) -> Any:
@@ -92,7 +92,7 @@ def trained(
 
     def loss(_: int) -> Tensor:
         drawn = balanced_draw(labels.classes, count, rng)
-        return functional.cross_entropy(network(take(labels.rows[drawn])), torch.from_numpy(labels.classes[drawn]))
+        return functional.cross_entropy(network(take(labels.rows[drawn])), torch.as_tensor(labels.classes[drawn]))
 
     with seeded(rng):
         network = network_of(kind, take(np.arange(1)).x.shape[1], labels.class_count)

@@ -16,6 +16,7 @@ from torch_geometric.data import Batch
 from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 from torch_geometric.nn import MessagePassing
 
+from graphken import devices
 from graphken.errors import InputError, listing
 from graphken.screen.encoders import Run
 
@@ -33,7 +34,8 @@ def digest(model: nn.Module) -> str:
     for name, tensor in sorted(model.state_dict().items()):
         if type(tensor) is Tensor:
             found.update(
-                name.encode() + tensor.cpu().to_dense().reshape(-1).contiguous().view(torch.uint8).numpy().tobytes()
+                name.encode()
+                + tensor.cpu().to_dense().reshape(-1).contiguous().view(torch.uint8).numpy(force=True).tobytes()
             )
     return found.hexdigest()
 
@@ -46,7 +48,7 @@ class Probe:
             raise InputError(f"model must be a torch module, not {type(model).__name__}. Ready embeddings go to fit.")
         kept = (value for module in model.modules() for value in vars(module).values() if isinstance(value, Tensor))
         activations = {id(value): value.detach() for value in kept if not value.is_leaf}  # These cannot be copied.
-        self.model = copy.deepcopy(model, activations).cpu().eval().requires_grad_(False)
+        self.model = copy.deepcopy(model, activations).to(devices.name()).eval().requires_grad_(False)
         self.call, self.taps = call or _call_by_names, {role: tap and Tap(*tap) for role, tap in (taps or {}).items()}
         self.seen: list[tuple[Tap, Tensor]] = []
         self.calls = Counter[str]()
@@ -146,7 +148,7 @@ class ModelEncoded:
 
     def run(self, rows: np.ndarray) -> Run:
         batch = _batch([self.graphs[row] for row in rows])
-        return Run(batch.edge_index, batch.ptr.numpy(), partial(self._embed, batch))
+        return Run(batch.edge_index, batch.ptr.numpy(force=True), partial(self._embed, batch))
 
     def _embed(self, batch: Any, weights: Tensor | None) -> tuple[Tensor, Tensor]:
         nodes, graphs = self.probe.embed(batch, weights)
@@ -157,7 +159,9 @@ class ModelEncoded:
 def _batch(graphs: list[Any]) -> Any:
     shared = set.intersection(*(set(graph.keys()) for graph in graphs))  # New graphs often lack a y.
     try:
-        return Batch.from_data_list(graphs, exclude_keys=list(set(graphs[0].keys()) - shared)).cpu()
+        with torch.device(graphs[0].edge_index.device if "edge_index" in shared else "cpu"):
+            batch = Batch.from_data_list(graphs, exclude_keys=list(set(graphs[0].keys()) - shared))
+        return batch.to(devices.name())
     except (KeyError, RuntimeError, TypeError) as error:
         raise InputError(
             f"These graphs cannot be put in one batch ({error}). Give them all the same features."
