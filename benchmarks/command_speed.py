@@ -18,7 +18,7 @@ from benchmarks.results import Job
 PYTHON = (
     "import graphken as gk; gk.NodeClassifier({!r}).fit_predict(gk.read_graph('nodes.csv', 'edges.csv', features={!r}))"
 )
-SIZES = (10_000, 100_000, 1_000_000)
+SIZES = (10_000, 100_000)
 
 
 def write_inputs(folder, dataset, labels):
@@ -78,7 +78,7 @@ def on_real(dataset, method):
     return row | {"OODGAT on PyG, s": peer, "Ratio": peer / row["Command, s"]}
 
 
-def on_generated(nodes):
+def generated(nodes):
     """Ten edges a node, 100 features, and 30 labels in each of 10 of 15 classes."""
     rng = np.random.default_rng(0)
     classes, sources = np.arange(nodes) % 15, rng.integers(nodes, size=10 * nodes)
@@ -86,15 +86,56 @@ def on_generated(nodes):
     targets = np.where(rng.random(len(sources)) < 0.7, alike, rng.integers(nodes, size=len(sources)))
     features = rng.standard_normal((nodes, 100), np.float32) + 0.2 * rng.standard_normal((15, 100), np.float32)[classes]
     labels = np.where((np.arange(nodes) < 450) & (classes < 10), classes, -1)
-    return time_both(datasets.Dataset(datasets.symmetric(sources, targets, nodes), features, classes), labels, "auto")
+    return datasets.Dataset(datasets.symmetric(sources, targets, nodes), features, classes), labels
+
+
+def on_generated(nodes):
+    return time_both(*generated(nodes), "auto")
+
+
+def other_commands(name):
+    """On Cora and on a generated graph of 100,000 nodes."""
+    with tempfile.TemporaryDirectory() as place:
+        folder, (command, _, size) = Path(place), name.partition(", ")
+        dataset, labels = (
+            generated(100_000)
+            if size == "100,000 nodes"
+            else (datasets.load("cora"), draws.draw("cora", "paper", 0).labels)
+        )
+        features = write_inputs(folder, dataset, labels)
+        files, graph = (
+            ["nodes.csv", "edges.csv", "--features", features],
+            f"gk.read_graph('nodes.csv', 'edges.csv', features={features!r})",
+        )
+        arguments, python = {
+            "demo": ([], "from graphken.demo import digits; gk.NodeClassifier().fit(gk.read_graph(*digits()[:2]))"),
+            "evaluate": ([*files, "--hide", "0"], f"gk.evaluate(gk.NodeClassifier(), {graph}, hide=[0])"),
+            "predict": (["first", *files], f"gk.load('first/model.safetensors').predict({graph})"),
+        }[command]
+        if command == "predict":
+            timed(["-m", "graphken", "nodes", *files, "-o", "first"], folder)
+        (first, _), (again, mib) = (
+            timed(["-m", "graphken", command, *arguments, "-o", "out"], folder) for _ in range(2)
+        )
+        python = timed(["-c", f"import graphken as gk; {python}"], folder)[0]
+    return {"Command, first run, s": first, "Command, s": again, "Python, s": python, "Peak MiB": mib}
 
 
 def jobs(options):
-    for method in options.methods or ["auto", "oodgat", "supergat", "gcn"]:
+    for method in options.methods or ["auto", "oodgat", "supergat", "scr", "gcn"]:
         for dataset in options.datasets or (draws.PAPER_GRAPHS if method == "auto" else ["cora"]):
             yield Job({"method": method, "dataset": dataset}, partial(on_real, dataset, method))
     for nodes in () if options.datasets else SIZES:
         yield Job({"method": "auto", "dataset": f"{nodes:,} nodes"}, partial(on_generated, nodes))
+    for name in (
+        ()
+        if options.datasets
+        else (
+            "demo",
+            *(f"{command}, {size}" for command in ("evaluate", "predict") for size in ("cora", "100,000 nodes")),
+        )
+    ):
+        yield Job({"method": "auto", "dataset": name}, partial(other_commands, name))
 
 
 def tables(frame):

@@ -111,6 +111,8 @@ def check_classes(labels: Labels, noun: str) -> None:
         )
     if len(classes) == 1:
         raise InputError(f"Every label is {classes[0]!r}: a single class. Label some {noun}s of a second class.")
+    if len(classes) == len(labels.codes) >= 20:
+        raise InputError(f"Every {noun} has a label of its own, such as {classes[0]!r}. Is --label the right column?")
     if len(classes) > MAX_CLASSES:
         raise InputError(
             f"There are {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Is --label the right column?"

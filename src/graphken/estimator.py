@@ -13,6 +13,7 @@ from graphken.decide.flags import Promise
 from graphken.errors import InputError
 from graphken.method import Method, State
 from graphken.output import write_files
+from graphken.result import Result
 from graphken.settings import configured, settings_of
 
 
@@ -30,6 +31,7 @@ class Estimator:
     threads: int | None
     method_: Any
     state_: State
+    _from_file: State | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
@@ -47,6 +49,29 @@ class Estimator:
         own = {"method": self.method if named else None, "method_options": settings_of(self.method_) if named else None}
         parameters = self.get_params() | own | dict.fromkeys(self.not_saved) | {"device": "cpu"}
         return model_file.to_bytes(state | {"job": self.job, "parameters": parameters})
+
+    def predict(self, data: Any) -> Result:
+        """Score new data with the fitted model."""
+        try:
+            return self._predict(self._fitted(), data)
+        except (
+            ArithmeticError,
+            AttributeError,
+            LookupError,
+            MemoryError,
+            RuntimeError,
+            TypeError,
+            ValueError,
+        ) as error:
+            if isinstance(error, InputError) or self._from_file is not self.state_:
+                raise
+            reason = f"{type(error).__name__}: {error}"
+            raise InputError(
+                f"The saved model could not be applied ({reason}). It may be damaged; fit again."
+            ) from error
+
+    def _predict(self, state: State, data: Any) -> Result:
+        raise NotImplementedError
 
     def _restore(self, state: State) -> None:
         self.method_, self.state_ = self._checked_method(), state

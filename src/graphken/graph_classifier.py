@@ -58,18 +58,18 @@ class GraphClassifier(Classifier):
             self.result_ = self._answer(graphs, packed, [], prepared, folds, fits)
         return self
 
-    def predict(self, data: Any) -> Result:
+    def _predict(self, state: State, data: Any) -> Result:
         """Score new graphs. The graphs labelled at fitting calibrate again beside them.
 
         A method that learns from the unlabelled graphs is fitted again, with the new ones among them: it had seen
         the calibration graphs, and the promise needs both to be treated alike.
         """
-        state, graphs = self._fitted(), as_graph_set(data)
+        graphs = as_graph_set(data)
         graphs.check_salts(state["salts_kept"])
         count = len(graphs.readable)
         with self._working():
             packed, rows = _with_kept(graphs, PackedGraphs.from_state(state["graphs"]), state["ids"])
-            folds = Folds(**state["folds"])
+            folds = Folds.from_state(state["folds"], len(self.classes_))
             others = [f"fitted {id}" for id, row in zip(state["ids"], rows, strict=True) if row >= count]
             rows = rows[: len(folds.rows)]
             if not _learns_from_pool(self.method_):

@@ -96,19 +96,19 @@ class Guard(Estimator):
             self._use(state | self._fit_detectors(first, second, counts[places] > 1, rng))
         return self
 
-    def predict(self, new: Any) -> Result:
+    def _predict(self, state: State, data: Any) -> Result:
         """A row for each new graph. They must have the features that the known ones had."""
-        state, rng = self._fitted(), None if self.one_by_one else np.random.default_rng(self.seed)
+        rng = None if self.one_by_one else np.random.default_rng(self.seed)
         self._checked_method()
         with self._working():
-            given, weights = inputs.matched(self._given(new), state["layout"]), None
+            given, weights = inputs.matched(self._given(data), state["layout"]), None
             given.listing.check_salts(state["salts_kept"])
             calibration, compared = self._own.compare(given.items, None if state["flags_from"] == "method" else rng)
             scores = {"own": (calibration, compared.score)}
             if "method" in state:
-                scores["method"] = self._detector.screen(data := self._method_data(given), rng)
+                scores["method"] = self._detector.screen(items := self._method_data(given), rng)
                 if hasattr(self.method_, "edge_weights"):
-                    weights = self.method_.edge_weights(state["method"]["fit"], self._detector.prepared(data))
+                    weights = self.method_.edge_weights(state["method"]["fit"], self._detector.prepared(items))
             facts = {
                 "graphken": __version__,
                 "job": self.job,

@@ -20,13 +20,15 @@ def load(path: str | PathLike[str], **parameters: Any) -> Any:
     """
     state = model_file.read(path)
     try:
-        model = ESTIMATORS[state.pop("job")](**state.pop("parameters"))
+        estimator = ESTIMATORS[state.pop("job")]
+        model = estimator(**state.pop("parameters")).set_params(**dict.fromkeys(estimator.not_saved))
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError(f"{path} is a damaged model file.") from error
     if model.set_params(**parameters).method is None:
         raise InputError(f"{path} was fitted with a method object. Pass it again: load(path, method=...).")
     try:
         model._restore(state)
-    except KeyError as error:
+        model._from_file = state
+    except (AttributeError, KeyError, TypeError) as error:
         raise InputError(f"{path} is a damaged model file.") from error
     return model

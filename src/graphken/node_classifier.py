@@ -107,9 +107,9 @@ class NodeClassifier(Classifier):
             self.result_ = self._answer(graph, encoded, prepared, folds, state["fits"])
         return self
 
-    def predict(self, data: Any) -> Result:
+    def _predict(self, state: State, data: Any) -> Result:
         """Score the same graph, or one that has grown. The nodes labelled at fitting calibrate again on it."""
-        state, graph = self._fitted(), self.as_data(data)
+        graph = self.as_data(data)
         rows = positions(pa.array(state["labelled_ids"], pa.large_string()), graph.keys)
         if (rows < 0).any():
             raise InputError(
@@ -119,7 +119,12 @@ class NodeClassifier(Classifier):
         with self._working():
             encoded, _ = self._encoded(graph, self.method_, state["encoding"])
             prepared = prepared_by(self.method_, encoded, state["learned"])
-            return self._answer(graph, encoded, prepared, *renumbered(Folds(**state["folds"]), state["fits"], rows))
+            return self._answer(
+                graph,
+                encoded,
+                prepared,
+                *renumbered(Folds.from_state(state["folds"], len(self.classes_)), state["fits"], rows),
+            )
 
     @contextmanager
     def _working(self) -> Iterator[None]:

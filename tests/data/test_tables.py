@@ -17,6 +17,8 @@ SAME = {
     "mark": CLEAN.encode("utf-8-sig"),
     "title": ("My table\n\n" + CLEAN).encode(),
     "padded title": ("My table,,\n,,\n" + CLEAN).encode(),
+    "accents apart": CLEAN.replace("é", "e\u0301").encode(),
+    "code fence": f"```csv\n{CLEAN}```\n".encode(),
     "separator line": ("sep=,\n" + CLEAN).encode(),
     "empty rows": CLEAN.replace("\n1e5", "\n\n,,\n1e5").encode() + b"\n\n",
     "short row": CLEAN.replace("b,\n", "b\n").encode(),

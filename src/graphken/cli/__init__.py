@@ -40,3 +40,6 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("Error: out of memory. Check the input's size; for a large graph, see --memory.", file=sys.stderr)
+        sys.exit(2)

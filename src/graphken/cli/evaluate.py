@@ -25,7 +25,9 @@ def evaluate(
     if out:
         check_folder(out)
     one_graph = (
-        data.is_dir() and (holds_ogb(data) or any(data.glob("[Nn]odes_*"))) if edges is None else not given["graph"]
+        (holds_ogb(data) or any(data.glob("[Nn]odes_*")) or bool({".gml", ".graphml", ".npz"} & set(data.suffixes)))
+        if edges is None
+        else not given["graph"]
     )
     model: graphken.NodeClassifier | graphken.GraphClassifier
     read: graphken.Graph | graphken.GraphSet

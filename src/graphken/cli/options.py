@@ -31,7 +31,7 @@ MANY_GRAPHS = "A table with SMILES, a .smi or SDF file, a TU zip or folder, or a
 Nodes = Annotated[
     Path,
     Argument(
-        metavar="NODES", help="A table with ids, labels (blank = unlabelled) and features; or a typed or OGB folder."
+        metavar="NODES", help="A table with ids, labels (blank = unlabelled) and features; or a graph file or folder."
     ),
 ]
 Edges = Annotated[Path | None, Argument(metavar="[EDGES]", help="A table whose source and target columns name nodes.")]
@@ -47,10 +47,11 @@ TABLES: Group = {
     "ignore": _input(list[str], "COL", "Leave this column out. May be repeated."),
     "source": _input(str, "COL", "The column of the edge table where edges start."),
     "target": _input(str, "COL", "The column of the edge table where edges end."),
+    "no_header": _switch("--no-header", "The tables have no header. Name columns by number, or as last."),
     "encoding": _input(str, "NAME", "The text encoding, if not UTF-8, UTF-16 or Windows-1252."),
 }
 ONE_GRAPH: Group = TABLES | {
-    "features": _input(Path, "FILE", "A .npy or sparse .npz matrix whose rows follow NODES."),
+    "features": _input(Path, "FILE", "A .npy or sparse .npz matrix whose rows follow NODES, or JSON lists by id."),
     "text": _input(list[str], "COL", "Read this column as text. May be repeated."),
     "weight": _input(str, "COL", "The column of EDGES that holds edge weights."),
     "directed": _switch("--directed", "Edges count one way only."),

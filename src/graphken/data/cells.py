@@ -1,5 +1,6 @@
 """What the cells of a column mean: ids, numbers, dates or text."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def plain(value: Any) -> Any:
     """A cell as a Python value: None when blank, and an int for the 3.0 that pandas makes of 3."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str):
-        return value.strip() or None
+        return unicodedata.normalize("NFC", value.strip()) or None
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -43,6 +44,8 @@ def as_text(column: pd.Series) -> pa.Array:
     else:
         text = pa.array([None if cell is None else str(cell) for cell in map(plain, column)], pa.large_string())
     text = pc.utf8_trim_whitespace(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():  # An accent may be part of its letter, or follow it.
+        text = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()], pa.large_string())
     return pc.if_else(pc.equal(text, ""), None, text)
 
 

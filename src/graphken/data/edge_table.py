@@ -64,6 +64,8 @@ def read_edges(
     if missing_nodes not in (None, "add", "drop"):
         raise InputError(f"--missing-nodes must be add or drop, not {missing_nodes!r}.")
     notes: list[str] = []
+    if table.no_header:
+        source, target = source or "1", target or "2"
     if table.frame.shape[1] == 2 and not (source or target or table.find("source") or table.find("target")):
         table, rows = _with_header(table, node_sets[0].keys), len(table)
         notes += [f"{table.name} has no header: its first row was read as an edge."] * (len(table) > rows)

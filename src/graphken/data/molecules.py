@@ -22,12 +22,12 @@ WORTH_PROCESSES = 12_000  # molecules
 def smiles_column(table: Table, name: str | None) -> str:
     """The column asked for, or else `smiles`, or else the only one with that word in its name."""
     alike = [column for column in table.frame.columns if "smiles" in column.casefold()]
-    if name or table.find("smiles"):
-        return table.require(name or "smiles", "--smiles")
+    if name or table.no_header or table.find("smiles"):
+        return table.require(name or ("1" if table.no_header else "smiles"), "--smiles")
     if len(alike) != 1:
         raise InputError(
             f"{table.name} has no column 'smiles'. Its columns are {listing(table.frame.columns)}; name the right one "
-            "with --smiles. A list without a header must end in .smi, and a node table needs its edge table."
+            "with --smiles. A list without a header needs --no-header, and a node table needs its edge table."
         )
     return alike[0]
 

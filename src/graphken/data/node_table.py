@@ -13,7 +13,7 @@ from graphken.data import labels as label_sources
 from graphken.data.cells import as_text, positions, typed
 from graphken.data.graph import NodeSet
 from graphken.data.labels import Labels
-from graphken.data.matrices import read_matrix
+from graphken.data.matrices import read_features
 from graphken.data.tables import Table
 from graphken.errors import InputError
 
@@ -38,17 +38,17 @@ def read_nodes(
     """Without `own_labels`, a label column is left unused."""
     if not len(table):
         raise InputError(f"{table.name} has no rows under its header. It needs a row for each node.")
-    id_column = table.require(id or "id", "--id")
+    id_column = table.require(id or ("1" if table.no_header else "id"), "--id")
     label_column = table.require(label, "--label") if label and own_labels else table.find(label or "label")
     roles = _roles(table, id_column, label_column, ignore, replaced=not own_labels)
     listing = table.only([name for name, role in roles.items() if role in ("id", "label", "suggested")])
     found = Labels.none(len(table))
     if label_column is not None and own_labels:
         found = label_sources.from_column(listing, label_column, unlabelled)
-    distinct_keys(listing, id_column, found, "node")
+    keys = distinct_keys(listing, id_column, found, "node")
     text_columns = tuple(table.require(name, "--text") for name in text)
     columns = _columns(table, [name for name in table.frame.columns if name not in roles], text_columns)
-    matrix = None if features is None else read_matrix(features, len(table))
+    matrix = None if features is None else read_features(features, keys)
     return ReadNodes(
         NodeSet(listing.frame[id_column].reset_index(drop=True), columns, matrix, text_columns), found, roles
     )

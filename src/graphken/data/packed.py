@@ -88,8 +88,26 @@ class PackedGraphs:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "PackedGraphs":
         adjacency = _square(state["data"], state["indices"], state["indptr"])
-        adjacency.check_format()
-        return cls(state["starts"], adjacency, state["kinds"], state["attributes"], state["names"])
+        return cls(state["starts"], adjacency, state["kinds"], state["attributes"], state["names"]).checked
+
+    @cached_property
+    def checked(self) -> "PackedGraphs":
+        """The same graphs, found to be as this class says. Compiled code relies on that."""
+        edges, starts = self.adjacency, self.starts
+        try:
+            edges.check_format()
+            counts = {starts[-1], *edges.shape, len(self.kinds), len(self.attributes)}
+            sound = starts.dtype == np.int64 and starts[0] == 0 and len(counts) == 1 and self.sizes.min(initial=0) >= 0
+            sound = sound and np.array_equal(self.owners[edges.indices], self.owners.repeat(self.degrees))
+            turned = edges.T.tocsr()
+            sound = sound and turned.has_canonical_format and not self.links.diagonal().any()
+            if sound and np.array_equal(turned.indptr, edges.indptr) and np.array_equal(turned.indices, edges.indices):
+                return self
+        except (IndexError, ValueError):
+            pass
+        raise InputError(
+            "These packed graphs are damaged: edges must be sorted, listed both ways, and within one graph."
+        )
 
 
 def bounds(counts: Any) -> np.ndarray:

@@ -11,10 +11,13 @@ from graphken.data import labels as label_sources
 from graphken.data import ogb, typed_graphs
 from graphken.data.edge_table import read_edges
 from graphken.data.graph import NODES, Graph
+from graphken.data.graph_files import tables_in_file
 from graphken.data.node_table import read_nodes, with_added
 from graphken.data.objects import tables_of
 from graphken.data.tables import read_table
 from graphken.errors import InputError, listing
+
+TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read_graph(
@@ -34,11 +37,12 @@ def read_graph(
     directed: bool | None = None,
     missing_nodes: str | None = None,
     encoding: str | None = None,
+    no_header: bool = False,
     classify: str | None = None,
     memory: str | int | None = None,
     work: str | PathLike[str] | None = None,
 ) -> Graph:
-    """Read a node table and an edge table (paths or data frames), a folder, or a PyG or NetworkX graph.
+    """Read a node table and an edge table (paths or data frames), a graph file, a folder, or a PyG or NetworkX graph.
 
     The keywords are the options of `graphken nodes`. `labels` may also be a mapping from id to label or an
     array in node order, and `features` an array or a sparse matrix. For a typed graph, `nodes` and `features` map
@@ -48,8 +52,7 @@ def read_graph(
     options = dict(locals(), ignore=listed(ignore), unlabelled=listed(unlabelled), text=listed(text))
     with workspace.opened(memory, work):
         folder = Path(nodes) if edges is None and isinstance(nodes, str | PathLike) else None
-        if folder and not folder.is_dir():
-            raise InputError(f"{folder} is not a folder. A node table needs its edge table beside it.")
+        folder = folder if folder and folder.is_dir() else None
         if folder and ogb.holds_ogb(folder):
             return _from_ogb(folder, options)
         if folder:
@@ -86,14 +89,17 @@ def _of_one_type(options: dict[str, Any]) -> Graph:
     if options["classify"]:
         raise InputError("--classify names a type of node, and this graph has no types.")
     if options["edges"] is None:
-        own = tables_of(options["nodes"])._asdict()
+        source = options["nodes"]
+        in_file = isinstance(source, str | PathLike)
+        own = (tables_in_file(Path(source), options["encoding"]) if in_file else tables_of(source))._asdict()
         options = options | {name: value for name, value in own.items() if name == "nodes" or options[name] is None}
 
     def picked(names: str) -> dict[str, Any]:
         return {name: options[name] for name in names.split()}
 
     table, edge_table = (
-        read_table(options[f"{role}s"], role, options["encoding"], lazily=True) for role in ("node", "edge")
+        read_table(options[f"{role}s"], role, options["encoding"], lazily=True, no_header=options["no_header"])
+        for role in ("node", "edge")
     )
     if absent := [name for name in options["ignore"] if not (table.find(name) or edge_table.find(name))]:
         raise InputError(f"--ignore names {listing(absent)}, but neither {table.name} nor {edge_table.name} has it.")
@@ -105,6 +111,13 @@ def _of_one_type(options: dict[str, Any]) -> Graph:
     read = read_edges(
         edge_table, (nodes, nodes), directed=directed, **picked("source target weight missing_nodes ignore")
     )
+    last = nodes.keys[-1].as_py()
+    if last.casefold().rstrip(":") in TOTALS and not any(
+        (ends == len(nodes) - 1).any() for ends in (read.relation.sources, read.relation.targets)
+    ):
+        raise InputError(
+            f"{table.place(len(nodes) - 1)}: {last!r} looks like a row of totals. Remove it or move it up."
+        )
     if read.added:
         nodes, found = with_added(nodes, found, read.added)
     if labels is not None:

@@ -39,6 +39,7 @@ def read_graphs(
     ignore: str | Iterable[str] = (),
     structure_only: bool = False,
     encoding: str | None = None,
+    no_header: bool = False,
 ) -> GraphSet:
     """Read many graphs or molecules. The keywords are the options of `graphken graphs`.
 
@@ -49,7 +50,7 @@ def read_graphs(
     ignore, unlabelled = listed(ignore), listed(unlabelled)
     named = {"graph": graph, "id": id, "label": label, "source": source, "target": target, "labels": labels is not None}
     with progress.shown():
-        read = _collection(data, edges, named, smiles, keep_salts, ignore, encoding)
+        read = _collection(data, edges, named, smiles, keep_salts, ignore, encoding, no_header)
     table, count = read.table, len(read.packed)
     if not count:
         raise InputError(f"{table.name} holds no graphs.")
@@ -119,9 +120,11 @@ def _collection(
     keep_salts: bool,
     ignore: list[str],
     encoding: str | None,
+    no_header: bool,
 ) -> Collection:
     if edges is not None:
-        return from_tables(read_table(data, "node", encoding), read_table(edges, "edge", encoding), None, named, ignore)
+        nodes, links = (read_table(*own, encoding, no_header=no_header) for own in ((data, "node"), (edges, "edge")))
+        return from_tables(nodes, links, None, named, ignore)
     if isinstance(data, str | PathLike):
         path = Path(data)
         ending = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -132,7 +135,11 @@ def _collection(
         if ending in (".sdf", ".sd", ".mol"):
             return molecules.from_sdf(path, encoding, keep_salts)
         is_list = ending in (".smi", ".smiles", ".ism")
-        table = molecules.smi_table(path, encoding) if is_list else read_table(path, "molecule", encoding)
+        table = (
+            molecules.smi_table(path, encoding)
+            if is_list
+            else read_table(path, "molecule", encoding, no_header=no_header)
+        )
     elif isinstance(data, pd.DataFrame):
         table = read_table(data, "molecule")
     else:

@@ -6,6 +6,7 @@ import gzip
 import io
 import re
 import tempfile
+import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from graphken.data import workbooks
 from graphken.errors import InputError, listing
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -42,6 +44,7 @@ class Table:
     frame: pd.DataFrame
     name: str
     separator: str = ""  # empty unless the cells were read as text
+    no_header: bool = False
 
     def find(self, column: str) -> str | None:
         """The column of that name, in any letter case."""
@@ -50,7 +53,7 @@ class Table:
         matches = [name for name in self.frame.columns if name.casefold() == str(column).strip().casefold()]
         if len(matches) > 1:
             raise InputError(f"{self.name}: {column!r} could mean {listing(matches)}. Give the exact name.")
-        return matches[0] if matches else None
+        return matches[0] if matches else self.frame.columns[-1] if column == "last" and self.no_header else None
 
     def require(self, column: str, option: str) -> str:
         found = self.find(column)
@@ -107,22 +110,30 @@ class ParquetTable(Table):
                 start += len(batch)
 
 
-def read_table(source: TableSource, role: str, encoding: str | None = None, lazily: bool = False) -> Table:
-    """With `lazily`, a large Parquet file stays on disk: its rows then come only through `only` and `chunks`."""
+def read_table(
+    source: TableSource, role: str, encoding: str | None = None, lazily: bool = False, no_header: bool = False
+) -> Table:
+    """With `lazily`, a large Parquet file stays on disk: its rows then come only through `only` and `chunks`.
+
+    With `no_header`, the columns of a text file or a sheet are called 1, 2 and so on.
+    """
     if isinstance(source, pd.DataFrame):
         return _from_frame(source, f"the {role} table")
     if not isinstance(source, str | PathLike):
         raise InputError(f"The {role} table must be a path or a pandas DataFrame, not {type(source).__name__}.")
     path = Path(source)
     with _reading(path, role):
+        if path.suffix.lower() in workbooks.ENDINGS:
+            return _from_text(workbooks.sheet_as_csv(path, role), str(path), no_header, ",")
         if path.suffix.lower() not in (".parquet", ".pq"):
-            return _from_text(text_of(path, encoding), str(path))
+            text = text_of(path, encoding)
+            return _from_text(_without_comments(text) if role.endswith("edge") else text, str(path), no_header)
         if lazily and path.is_file() and path.stat().st_size >= LARGE_PARQUET:
             from pyarrow.parquet import ParquetFile
 
             file = ParquetFile(path, pre_buffer=False)
             columns = file.schema_arrow.empty_table().to_pandas(ignore_metadata=True)
-            return ParquetTable(columns.loc[:, ~columns.columns.str.startswith("__index_level_")], str(path), "", file)
+            return ParquetTable(columns.loc[:, ~columns.columns.str.startswith("__index_level_")], str(path), file=file)
         return _from_frame(pd.read_parquet(path), str(path))
 
 
@@ -130,7 +141,7 @@ def read_table(source: TableSource, role: str, encoding: str | None = None, lazi
 def _reading(path: Path | str, role: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, csv.Error, pa.ArrowException, duckdb.Error) as error:
+    except (OSError, csv.Error, pa.ArrowException, duckdb.Error, zipfile.BadZipFile) as error:
         reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"Cannot read {path} as the {role} table: {reason}.") from error
 
@@ -147,7 +158,7 @@ def _column_names(header: list[str], table_name: str) -> list[str]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
             f"{table_name} has more than one column called {listing(repeated)}. "
-            "Its first row must give each column a name of its own."
+            "Its first row must give each column a name of its own, or else pass --no-header."
         )
     return names
 
@@ -173,6 +184,14 @@ def text_of(path: Path, encoding: str | None) -> str:
             f"{path} is not UTF-8, UTF-16 or Windows text. Save it as CSV or Parquet, or name its --encoding."
         )
     return text.removeprefix("\ufeff")
+
+
+def _without_comments(text: str) -> str:
+    """Edge lists have lines that start with "# " or "% ". They become blank, unless one holds the header."""
+    if "#" not in text and "%" not in text:
+        return text
+    text = re.sub(r"(?im)^[#%] *(?=source\W+target\b)", "", text, count=1)
+    return re.sub(r"(?m)^[#%]+(?: .*|\r)?$", "", text)
 
 
 def _separator(text: str) -> str:
@@ -203,11 +222,17 @@ def _header(text: str, separator: str) -> tuple[list[str], int, int]:
     raise csv.Error(f"no header in its first {SAMPLE_LINES} rows")
 
 
-def _from_text(text: str, name: str) -> Table:
+def _from_text(text: str, name: str, no_header: bool, separator: str = "") -> Table:
     if not text.strip():
         raise InputError(f"{name} is empty. It needs a header row and a row for each item.")
-    separator = _separator(text)
+    if text.startswith("```"):  # pasted from Markdown
+        text = re.sub(r"(?m)^```.*$", "", text)
+    separator = separator or _separator(text)
     header, header_row, end = _header(text, separator)
+    if no_header:
+        rows = csv.reader(stream := io.StringIO(text[:end], newline=""), delimiter=separator)
+        header, header_row = [str(place) for place in range(1, len(header) + 1)], header_row - 1
+        end = [0, *(stream.tell() for _ in rows)][header_row]
     names, body = _column_names(header, name), text[end:].rstrip("\r\n\x1a") + "\n"
     try:
         cells = _parse(body, separator, names)
@@ -220,7 +245,7 @@ def _from_text(text: str, name: str) -> Table:
     for column in names:
         if blank.any():
             blank &= (frame[column].str.strip() == "").to_numpy(bool)
-    return Table(frame[~blank] if blank.any() else frame, name, separator)
+    return Table(frame[~blank] if blank.any() else frame, name, separator, no_header)
 
 
 def _parse(body: str, separator: str, names: list[str]) -> pa.Table:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphken.data.archives import check_unpacked_size
 from graphken.data.collection import Collection, collected, numbered
-from graphken.data.tables import MAX_TEXT_BYTES, Table
+from graphken.data.tables import Table
 from graphken.errors import InputError, listing
 
 INDICATOR = "_graph_indicator.txt"
@@ -26,9 +27,8 @@ def read_tu(path: Path, ignore: Names[str]) -> Collection:
     try:
         if path.is_dir():
             return _read(path, path, ignore)
+        check_unpacked_size(path, "Unpack it yourself.")
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_TEXT_BYTES:
-                raise InputError(f"{path} unpacks to more than 2 GiB, which is the limit. Unpack it yourself.")
             return _read(zipfile.Path(archive), path, ignore)
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error

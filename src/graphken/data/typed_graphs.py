@@ -59,10 +59,12 @@ def read_typed(given: Typed, options: dict[str, Any]) -> Graph:
     if options["directed"] or options["missing_nodes"] == "add":
         raise InputError("A typed graph takes neither --directed nor --missing-nodes add: its edges count both ways.")
     nodes = {
-        kind: read_table(table, f"{kind} node", options["encoding"], lazily=True) for kind, table in given.nodes.items()
+        kind: read_table(table, f"{kind} node", options["encoding"], lazily=True, no_header=options["no_header"])
+        for kind, table in given.nodes.items()
     }
     edges = {
-        key: read_table(table, f"{key} edge", options["encoding"], lazily=True) for key, table in given.edges.items()
+        key: read_table(table, f"{key} edge", options["encoding"], lazily=True, no_header=options["no_header"])
+        for key, table in given.edges.items()
     }
     tables = [*nodes.values(), *edges.values()]
     for option in ("ignore", "text", "weight"):

@@ -29,6 +29,18 @@ class Folds:
     count: int = FOLDS
     suggested: np.ndarray | None = None
 
+    @classmethod
+    def from_state(cls, state: State, class_count: int) -> "Folds":
+        folds = cls(**state)
+        same_length = len({np.shape(part) for part in (folds.rows, folds.classes, folds.fold, folds.calibrates)}) == 1
+        if (
+            not same_length
+            or folds.class_count != class_count
+            or not 0 <= folds.classes.min() <= folds.classes.max() < class_count
+        ):
+            raise ValueError("the labels do not fit the classes")
+        return folds
+
     def training(self, fold: int) -> TrainingLabels:
         seen = self.fold != fold
         return TrainingLabels(self.rows[seen], self.classes[seen], self.class_count)
@@ -98,7 +110,7 @@ def score_items(method: Method, prepared: Any, states: list[State], folds: Folds
         )  # Whatever it works out for all rows, it does on every process.
         shared = [by_fold[fold], *[probabilities] * (fold == len(states) - 1)]
         sweeps.sweep(partial(score_block, fold, counted), cuts, *shared, threaded=threaded)
-        unseen = by_fold[fold, counted]
+        unseen = by_fold[fold, counted] if counted.any() else by_fold[fold]
         by_fold[fold] = (by_fold[fold] - unseen.mean()) / (unseen.std() or 1)
         score += by_fold[fold] * counted
         fits += counted

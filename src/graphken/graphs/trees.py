@@ -35,5 +35,6 @@ def coding_trees(graphs: Any, height: int = 3) -> CodingTrees:
     packed = graphs if isinstance(graphs, PackedGraphs) else as_graph_set(graphs, labels=False).packed
     if packed.sizes.max(initial=0) >= SHIFT // 2:
         raise InputError(f"A graph has {packed.sizes.max():,} nodes, and the limit for a tree is {SHIFT // 2 - 1:,}.")
+    packed = packed.checked
     starts, others = packed.adjacency.indptr.astype(np.int64), packed.adjacency.indices.astype(np.int32, copy=False)
     return CodingTrees(packed.starts, *coding_tree.build(packed.starts, starts, others, height))

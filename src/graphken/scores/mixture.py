@@ -20,6 +20,8 @@ def shares(similarity: np.ndarray, temperature: float) -> np.ndarray:
 
 
 def sums_by(groups: np.ndarray, points: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:
+    if len(groups) and not 0 <= groups.min() <= groups.max() < count:  # SciPy would write outside its array.
+        raise IndexError(f"groups must be below {count}")
     weights = np.ones(len(groups), np.float32) if weights is None else weights
     return sparse.csc_array((weights, groups, np.arange(len(groups) + 1)), (count, len(groups))) @ points
 
