@@ -37,7 +37,14 @@ matrix, hops = torch.sparse_csr_tensor(*map(torch.from_numpy, (both.indptr, both
 for _ in range(5):
     hops.append(matrix @ hops[-1])
 """
-LIMITED = "import resource; resource.setrlimit(resource.RLIMIT_DATA, ({0}, {0})); from graphken.cli import main; main()"
+# Arrow's own allocator reserves a GiB that it does not use, which this kind of limit would count.
+LIMITED = """
+import os, resource
+os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
+resource.setrlimit(resource.RLIMIT_DATA, ({0}, {0}))
+from graphken.cli import main
+main()
+"""
 
 
 def write_graph(folder, nodes, edges, labels, features=FEATURES):
@@ -105,7 +112,8 @@ def whole(case, folder):
     row, answer = run_command(folder, *(["--method", method] if method else []))
     if size == "a million nodes":
         row["Report, MB"] = (folder / "out" / "report.html").stat().st_size / 1e6
-        row["Seconds, no report"] = run_command(folder, "--no-report")[0]["Seconds"]
+        row["Again, s"] = run_command(folder)[0]["Seconds"]
+        row["Again, no report, s"] = run_command(folder, "--no-report")[0]["Seconds"]
     peer = (
         {}
         if method or "8%" in size
@@ -150,7 +158,7 @@ def propagation(case, _):
 
 
 CASES = {
-    whole: [*SIZES, "products, 8% labelled: scr"],
+    whole: list(SIZES),
     limited: ["wide"],
     propagation: ["a tenth of products", "products"],
 }
@@ -163,7 +171,7 @@ def run(study, case):
 
 def jobs(options):
     for study, cases in CASES.items():
-        for case in cases:
+        for case in cases + ["products, 8% labelled: scr"] * (options.full and study is whole):
             if study.__name__ in (options.methods or [study.__name__]) and case in (options.datasets or [case]):
                 yield Job({"study": study.__name__, "case": case}, partial(run, study, case))
 

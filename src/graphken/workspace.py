@@ -174,6 +174,8 @@ def read(array: Any, rows: slice | np.ndarray) -> Any:
     """Rows of any matrix. Those of a file are copied, and its pages let go."""
     if _map_of(array) is None:
         return array[rows]
+    if not isinstance(rows, slice) and len(rows) and (np.diff(rows) == 1).all():
+        rows = slice(rows[0], rows[-1] + 1)
     if isinstance(rows, slice):
         values = np.array(array[rows])
         release(array[rows])

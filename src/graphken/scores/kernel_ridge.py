@@ -10,12 +10,13 @@ PENALTIES = np.array([0.05, 0.15, 0.5, 1.5, 5, 15])
 USUAL_PENALTY = 2  # its place above
 LANDMARKS = 600
 SPAN_NOISE = 0.1
+SHARPNESS = 1.5
 
 
 def _kernel(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    similarity = points @ landmarks.T
-    similarity -= 1
-    return np.exp(np.multiply(similarity, 1.5, out=similarity), out=similarity)
+    exponent = points @ (SHARPNESS * landmarks).T
+    exponent -= SHARPNESS
+    return np.exp(exponent, out=exponent)
 
 
 def ridge(features: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -41,8 +41,13 @@ def fit(points: np.ndarray, labels: TrainingLabels, free: int, rng: np.random.Ge
 
 def scores(state: State, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Minus the log of the chance that each point's cluster is known, and its distance from the known clusters."""
-    similarity, knownness = state["centres"] @ points.T, state["knownness"]
-    return -np.log(knownness @ shares(similarity, REACH)), 1 - similarity[knownness > 0.5].max(0)
+    known = state["knownness"] > 0.5
+    order = np.argsort(~known, kind="stable")
+    scaled = state["centres"][order] * np.float32(1 / REACH) @ points.T
+    distance = 1 - REACH * scaled[: known.sum()].max(0)
+    # Cosines cannot overflow, so the softmax needs no shift, and only its two sums are kept.
+    vouched, total = np.vstack([state["knownness"][order], np.ones_like(known)]) @ np.exp(scaled, out=scaled)
+    return -np.log(vouched / total), distance
 
 
 def with_free_centres(points: np.ndarray, seeds: np.ndarray, free: int, rng: np.random.Generator) -> np.ndarray:
