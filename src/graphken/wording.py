@@ -11,6 +11,11 @@ Summary = dict[str, Any]
 MOST_GROUPS_SHOWN = 8
 
 
+def most_by_chance(summary: Summary) -> float:
+    judged = summary["new" if summary["job"] == "screen" else "unlabelled"]
+    return summary.get("false_flags_range", [0, 0])[1] * judged
+
+
 def headlines(summary: Summary) -> list[str]:
     """What was found, how much of it chance explains, and what to do next."""
     flagged, groups, item, screening = (
@@ -28,8 +33,7 @@ def headlines(summary: Summary) -> list[str]:
     among = _counted(judged, f"{'new' if screening else 'unlabelled'} {item}")
     found = f"{flagged:,} of {among} {'is' if flagged == 1 else 'are'} unlike the known "
     found += "ones" if screening else "classes"
-    by_chance = summary.get("false_flags_range", [0, 0])[1] * judged
-    if flagged <= by_chance:
+    if flagged <= (by_chance := most_by_chance(summary)):
         chance = f"Chance alone could flag up to {by_chance:,.0f}, so this" if by_chance else "This"
         advice = f"Look over the most unusual {item}s if even a few strangers would matter."
         return [f"{found}.", f"{chance} is no clear sign of anything new.", advice]

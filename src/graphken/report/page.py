@@ -59,6 +59,7 @@ def page(findings: Findings, summary: dict[str, Any], tables: dict[str, pd.DataF
         summary=summary,
         screening=screening,
         sentences=wording.headlines(summary),
+        may_be_chance=len(findings.flagged) <= wording.most_by_chance(summary),
         reading=list(wording.reading(summary)),
         colours=colours,
         map=_map(findings, colours),
