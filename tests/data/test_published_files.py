@@ -76,6 +76,14 @@ def test_workbooks():
     assert nodes.columns["day"].tolist() == [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-25")]
 
 
+def test_a_workbook_with_a_stray_cell_far_away_is_refused():
+    with pd.ExcelWriter("book.xlsx") as book:
+        NODES.to_excel(book, sheet_name="nodes", index=False)
+        book.sheets["nodes"]["XFD1048576"] = "x"
+    with pytest.raises(gk.InputError, match="column XFD and row 1,048,576"):
+        gk.read_graph("book.xlsx", EDGES)
+
+
 def test_gml_graphml_and_npz():
     graph = nx.MultiGraph()
     graph.add_nodes_from(

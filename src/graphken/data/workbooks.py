@@ -2,13 +2,17 @@
 
 import csv
 import io
+import re
 import zipfile
+import zlib
 from pathlib import Path
 
 from graphken.data.archives import check_unpacked_size
 from graphken.errors import InputError, listing
 
 ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+MOST_CELLS = 10**8  # between a sheet's corners, since the empty ones take memory too
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
 
 
 def sheet_as_csv(path: Path, role: str) -> str:
@@ -17,6 +21,7 @@ def sheet_as_csv(path: Path, role: str) -> str:
 
     if zipfile.is_zipfile(path):
         check_unpacked_size(path)
+        _check_extent(path)
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = {name: sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height}
@@ -34,3 +39,21 @@ def sheet_as_csv(path: Path, role: str) -> str:
     )
     csv.writer(text).writerows(whole)
     return text.getvalue()
+
+
+def _check_extent(path: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as book:
+            for name in (name for name in book.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)):
+                rows, columns = 0, {b"A"}
+                for cell in FILLED_CELL.finditer(book.read(name)):
+                    rows = max(rows, int(cell[2]))
+                    columns.add(cell[1])
+                last = max(columns, key=lambda letters: (len(letters), letters))
+                if rows * sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1])) > MOST_CELLS:
+                    raise InputError(
+                        f"{path} has a sheet that reaches column {last.decode()} and row {rows:,}, past the limit of "
+                        f"{MOST_CELLS:,} cells. Delete any stray cells, or save it as CSV."
+                    )
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"Cannot read {path} as a workbook: {error}.") from error
