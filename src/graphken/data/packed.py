@@ -73,8 +73,8 @@ class PackedGraphs:
 
     def blocks(self, nodes: int = NODES_AT_ONCE) -> Iterator["PackedGraphs"]:
         """Runs of whole graphs with about this many nodes, so that temporaries stay small."""
-        cuts = np.flatnonzero(np.diff((self.starts[:-1] + np.arange(len(self))) // nodes)) + 1
-        yield from map(self.take, np.split(np.arange(len(self)), cuts)) if len(cuts) else [self]
+        parts = runs(self.sizes, np.arange(len(self)), nodes)
+        yield from map(self.take, parts) if len(parts) > 1 else [self]
 
     def bare(self) -> "PackedGraphs":
         """The same graphs without kinds or attributes."""
@@ -118,6 +118,12 @@ def spans(starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The places from `starts[row]` up to `starts[row + 1]`, for each row in turn."""
     counts = starts[rows + 1] - starts[rows]
     return np.arange(counts.sum()) + np.repeat(starts[rows] - bounds(counts)[:-1], counts)
+
+
+def runs(sizes: np.ndarray, rows: np.ndarray, nodes: int) -> list[np.ndarray]:
+    """The rows in order, cut into runs of about that many nodes."""
+    before = np.cumsum(sizes[rows] + 1) - sizes[rows] - 1
+    return np.split(rows, np.flatnonzero(np.diff(before // nodes)) + 1)
 
 
 def _square(values: np.ndarray, others: np.ndarray, starts: np.ndarray) -> sparse.csr_array:

@@ -28,7 +28,8 @@ def surroundings(graphs: PackedGraphs) -> np.ndarray:
 def statistics(graphs: PackedGraphs) -> np.ndarray:
     """A row per graph: its size, density, hubs, components, cycles and triangles, and who links to whom."""
     degrees, sizes = graphs.degrees.astype(float), graphs.sizes.clip(1)
-    own, around = np.log1p(degrees), neighbour_means(graphs, np.log1p(degrees))
+    own = np.log1p(degrees)
+    around = neighbour_means(graphs, own)
     component = connected_components(graphs.links, connection="strong")[1]
     members, ends, hub = np.bincount(component)[component], graphs.sums(degrees), largest(degrees, graphs.starts)
     components, triangles = graphs.sums(1 / members).round(), graphs.sums(_triangles(graphs))

@@ -87,7 +87,7 @@ def renumbered(folds: Folds, states: list[State], rows: np.ndarray) -> tuple[Fol
 
 
 def row_blocks(count: int, size: int = sweeps.BLOCK_ROWS) -> Iterator[np.ndarray]:
-    return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+    return (np.arange(block.start, block.stop) for block in sweeps.blocks(count, size))
 
 
 def score_items(method: Method, prepared: Any, states: list[State], folds: Folds, item_count: int) -> Scored:

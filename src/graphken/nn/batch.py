@@ -1,6 +1,6 @@
 """Batches of whole graphs in the forms that networks take, each made when first needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from graphken.data import operators
 from graphken.data.node_inputs import learn_inputs, node_inputs
-from graphken.data.packed import PackedGraphs
+from graphken.data.packed import PackedGraphs, runs
 from graphken.kernels.rows import rows_of_matrix
 from graphken.method import State
 from graphken.nn.edges import Edges
@@ -98,7 +98,7 @@ class Batches:
     def outputs(self, function: Callable[[np.ndarray], tuple[Tensor, ...]], rows: np.ndarray) -> list[np.ndarray]:
         """What `function` gives for the rows, run by run."""
         with torch.no_grad():
-            parts = [function(run) for run in runs(self.graphs.sizes, rows)]
+            parts = [function(run) for run in runs(self.graphs.sizes, rows, NODES_AT_ONCE)]
         return [torch.cat(column).numpy(force=True) for column in zip(*parts, strict=True)]
 
 
@@ -110,12 +110,6 @@ def balanced_draw(classes: np.ndarray, count: int, rng: np.random.Generator) -> 
 
 def sum_by(groups: Tensor, values: Tensor, count: int) -> Tensor:
     return values.new_zeros(count, *values.shape[1:]).index_add_(0, groups, values)
-
-
-def runs(sizes: np.ndarray, rows: np.ndarray, nodes: int = NODES_AT_ONCE) -> Iterator[np.ndarray]:
-    """The rows in order, cut into runs of about that many nodes."""
-    before = np.cumsum(sizes[rows] + 1) - sizes[rows] - 1
-    yield from np.split(rows, np.flatnonzero(np.diff(before // nodes)) + 1)
 
 
 def batch_size(sizes: np.ndarray, graphs: int, nodes: int) -> int:

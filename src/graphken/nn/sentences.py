@@ -22,6 +22,7 @@ from graphken import checkpoints, devices, progress, sweeps, workspace
 from graphken.data.cells import as_text
 from graphken.errors import InputError
 from graphken.method import State
+from graphken.nn.contrastive import similarities
 from graphken.nn.training import seeded, train
 
 TEXTS_AT_ONCE = 512
@@ -79,10 +80,9 @@ class SentenceEncoder:
             nodes = rng.choice(linked, min(PAIRS, len(linked)), replace=False)
             others = edges.indices[rng.integers(edges.indptr[nodes], edges.indptr[nodes + 1])]
             first, second = (
-                functional.normalize(model(_tokens(model, texts.take(rows).to_pylist()))["sentence_embedding"])
-                for rows in (nodes, others)
+                model(_tokens(model, texts.take(rows).to_pylist()))["sentence_embedding"] for rows in (nodes, others)
             )
-            return functional.cross_entropy(first @ second.T / TEMPERATURE, torch.arange(len(nodes)))
+            return functional.cross_entropy(similarities(first, second, TEMPERATURE), torch.arange(len(nodes)))
 
         with seeded(rng):
             train(model, loss, epochs=self.tuning_steps, learning_rate=LEARNING_RATE, weight_decay=0.0, anneal=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphken import checkpoints, progress, sweeps
+from graphken import checkpoints, progress
 from graphken.data.encoded import EncodedGraph
 from graphken.method import State
 from graphken.nodes.walks import Stored, Walk, node_rows
@@ -73,8 +73,7 @@ def label_hops(walk: Walk, rows_of: Callable[[slice], np.ndarray], classes: int,
     """The last `kept` of `count` steps from the label matrix that `rows_of` gives."""
     if not kept:
         return []
-    hops = [Stored.empty(len(walk), classes)]
-    sweeps.sweep(lambda block: hops[0].__setitem__(block, rows_of(block)), sweeps.blocks(len(walk)), hops[0].array)
+    hops = [Stored.filled(rows_of, len(walk), classes)]
     for _ in range(count):
         hops = [*hops, walk.step(hops[-1])][-kept:]
     return hops

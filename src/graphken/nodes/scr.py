@@ -205,10 +205,7 @@ def _doubt_and_distance(state: State, logits: np.ndarray, points: np.ndarray) ->
 
 
 def _chances(outputs: Outputs, count: int, classes: int) -> Stored:
-    chances = Stored.empty(count, classes)
+    def of_block(block: slice) -> np.ndarray:
+        return softmax(outputs(np.arange(block.start, block.stop))[0], axis=1)
 
-    def fill(block: slice) -> None:
-        chances[block] = softmax(outputs(np.arange(block.start, block.stop))[0], axis=1)
-
-    sweeps.sweep(fill, sweeps.blocks(count), chances.array, threaded=False)
-    return chances
+    return Stored.filled(of_block, count, classes, threaded=False)

@@ -32,6 +32,17 @@ class Stored:
         """As `sweeps.mapped`."""
         return cls(sweeps.mapped(lambda rows: _as_kept(function(rows), count >= HALF_FROM), count, width))
 
+    @classmethod
+    def filled(cls, function: Callable[[slice], np.ndarray], count: int, width: int, threaded: bool = True) -> "Stored":
+        """Block by block, for a function that has nothing to learn first."""
+        out = cls.empty(count, width)
+
+        def fill(block: slice) -> None:
+            out[block] = function(block)
+
+        sweeps.sweep(fill, sweeps.blocks(count), out.array, threaded=threaded)
+        return out
+
     @property
     def width(self) -> int:
         return self.array.shape[1]

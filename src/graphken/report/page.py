@@ -95,7 +95,8 @@ def _map(findings: Findings, colours: dict[Any, str]) -> dict[str, Any]:
     dots = sorted(
         zip(*(10 + plane * [580, 400]).round(1).T.tolist(), *columns, strict=True), key=lambda dot: (dot[-1], dot[-2])
     )
-    present = [name for name in colours if name in set(kinds)]
+    drawn = set(kinds)
+    present = [name for name in colours if name in drawn]
     return {
         "dots": dots,
         "legend": present[-MOST_IN_LEGEND:],

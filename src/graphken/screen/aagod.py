@@ -12,9 +12,10 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from graphken.data.packed import runs
 from graphken.errors import InputError
 from graphken.method import State
-from graphken.nn.batch import batch_size, runs
+from graphken.nn.batch import batch_size
 from graphken.nn.training import restored, seeded, train, weights_of
 from graphken.scores import lof
 from graphken.screen.encoders import Encoded, Run, embeddings

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from graphken.data.packed import runs
 from graphken.errors import InputError
 from graphken.method import TrainingLabels
 from graphken.nn import ppgn
-from graphken.nn.batch import Batch, balanced_draw, batch_size, runs
+from graphken.nn.batch import Batch, balanced_draw, batch_size
 from graphken.nn.contrastive import pretrain
 from graphken.nn.graph_encoders import EmbeddingGIN
 from graphken.nn.training import seeded, train
