@@ -43,7 +43,6 @@ def device(monkeypatch):
 
     monkeypatch.setattr(devices, "checked", lambda _: "cpu:0")
     monkeypatch.setattr(devices, "has_cpu_kernel", lambda _: False)
-    monkeypatch.setattr("graphken.nn.training._generators_kept", lambda: torch.random.fork_rng([]))
     monkeypatch.setattr(torch, "from_numpy", lambda _: pytest.fail("from_numpy leaves a tensor on the CPU"))
     monkeypatch.setattr(torch.Tensor, "numpy", only_by_force)
     return "other"

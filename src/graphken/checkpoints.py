@@ -18,6 +18,7 @@ from graphken.method import State
 from graphken.version import __version__
 
 FILE = "__file__"
+OWN_FILE = 2**24  # bytes; among the rest of the state, a matrix would be copied three times
 
 
 def fingerprint(value: Any) -> int:
@@ -68,11 +69,14 @@ class Checkpoint:
         draft = Path(tempfile.mkdtemp(dir=workspace.scratch(self.folder.parent)))
 
         def linked(value: Any) -> Any:
-            if not isinstance(value, np.memmap):
+            if isinstance(value, np.memmap):
+                name = Path(str(value.filename)).name
+                os.link(str(value.filename), draft / name)
+            elif isinstance(value, np.ndarray) and value.ndim == 2 and value.nbytes >= OWN_FILE:
+                value.tofile(draft / (name := str(id(value))))
+            else:
                 return value
-            source = Path(str(value.filename))
-            os.link(source, draft / source.name)
-            return {FILE: [source.name, value.shape, str(value.dtype)]}
+            return {FILE: [name, value.shape, str(value.dtype)]}
 
         # Without a checkpoint the run is still right, so a disk that is full or has no links is no error here.
         with suppress(OSError):

@@ -30,8 +30,9 @@ class Method(Protocol):
 
     A node method may also have `score_edges(state, prepared, sources, targets)`, higher for less plausible links.
     These attributes are optional too: `learns_from_pool`, by which a whole-graph method is fitted again in `predict`;
-    `takes_types`, for typed graphs; `applies_in_threads`, if `apply` may run on several blocks at once; and
-    `bytes_per_node(features, subsets)`, for the check on disk space.
+    `takes_types`, for typed graphs; `fits_in_threads(prepared)`, true if several folds may be fitted at once;
+    `applies_in_threads`, if `apply` may run on several blocks at once; and `bytes_per_node(features, subsets)`, for the
+    check on disk space.
     """
 
     def prepare(self, data: Any) -> Any:

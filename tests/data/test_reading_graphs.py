@@ -199,3 +199,8 @@ def test_statistics_agree_with_networkx():
     found = statistics(gk.read_graphs(listed).packed)
     assert np.expm1(found[:, 3]) == pytest.approx([nx.number_connected_components(graph) for graph in listed], abs=1e-3)
     assert found[:, -1] == pytest.approx([nx.transitivity(graph) for graph in listed], abs=1e-5)
+
+
+def test_a_dative_bond_counts_both_ways():
+    graphs = gk.read_graphs(["N->[Pt](Cl)(Cl)<-N", "CN(C)(C)[Cu]"]).packed
+    assert graphs.checked.degrees.tolist() == [1, 4, 1, 1, 1, 1, 4, 1, 1, 1]

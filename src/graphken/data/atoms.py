@@ -16,7 +16,7 @@ MAX_ATOMS = 5000
 class Atoms(NamedTuple):
     sizes: np.ndarray
     kinds: np.ndarray
-    bond_ends: np.ndarray  # two rows, sorted; each bond is listed both ways
+    bond_ends: np.ndarray  # two rows; a dative bond is listed one way, and any other both ways
     bond_kinds: np.ndarray  # twice the order, so that an aromatic bond is 3
     problems: dict[int, str]
     salts: int

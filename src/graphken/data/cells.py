@@ -63,10 +63,10 @@ def typed(table: Table, name: str) -> pd.Series:
         return _text_series(as_text(column), column)
     if column.dtype.kind == "m":
         return column.dt.total_seconds()
-    kept_as = np.float32 if column.dtype == np.float32 else float
-    numbers = (
-        column.to_numpy(kept_as, na_value=np.nan) if column.dtype.kind in "biuf" else _clean_numbers(table, column)
-    )
+    if column.dtype.kind in "biuf":
+        numbers = column.to_numpy(np.float32 if column.dtype == np.float32 else float, na_value=np.nan)
+    else:
+        numbers = _cast(pa.array(column), pa.float64()) if table.separator in (",", "\t") else None
     if numbers is None:
         return _from_text(table, name)
     if np.isinf(numbers).any():
@@ -77,10 +77,11 @@ def typed(table: Table, name: str) -> pd.Series:
     return pd.Series(numbers, column.index, copy=False)
 
 
-def _clean_numbers(table: Table, column: pd.Series) -> np.ndarray | None:
-    """The quick way for the usual case, which matters with thousands of columns."""
+def _cast(cells: pa.Array, kind: pa.DataType) -> np.ndarray | None:
+    """The quick way for a clean column, which matters with thousands of columns or millions of rows."""
     try:
-        return pc.cast(pa.array(column), pa.float64()).to_numpy() if table.separator in (",", "\t") else None
+        pc.cast(cells[:100], kind)  # Arrow goes on after a cell that fails, and slowly.
+        return pc.cast(cells, kind).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 
@@ -97,11 +98,18 @@ def _from_text(table: Table, name: str) -> pd.Series:
     column = table.frame[name]
     if column.dtype == object and column.map(lambda cell: isinstance(cell, list | np.ndarray)).any():
         raise InputError(f"{table.name}: {name!r} holds lists. Pass vectors with --features, or --ignore {name!r}.")
-    text = _text_series(as_text(column), column)
+    cells = as_text(column)
+    if cells.null_count < len(cells) and (dates := _cast(cells, pa.timestamp("us"))) is not None:
+        return pd.Series(dates, column.index)
+    text = _text_series(cells, column)
     lowered = text.str.lower()
-    values = text[text.notna() & ~lowered.isin(MISSING)]
-    if lowered[values.index].isin(TRUTHS).all():
+    given = text.notna() & ~lowered.isin(MISSING)
+    if lowered[given].isin(TRUTHS).all():
         return lowered.astype(object).map(TRUTHS).astype(float)
+    values = text[given]
+    sample = values.iloc[:: len(values) // 1000 + 1]
+    if (sample.str.contains(r"^\pL") & ~sample.str.contains(DATE_LIKE)).mean() > 0.5:  # Words need no closer look.
+        return text
     for parse in (_dates, _numbers):
         parsed = parse(values, table, name)
         if parsed is not None:

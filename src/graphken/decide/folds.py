@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphken import progress, sweeps
+from graphken import cluster, devices, progress, sweeps, threads, workspace
 from graphken.data.labels import Labels
 from graphken.errors import InputError
 from graphken.method import Method, Output, State, TrainingLabels
@@ -70,11 +70,14 @@ def split(labels: Labels, rng: np.random.Generator) -> Folds:
 
 
 def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Generator) -> list[State]:
-    generators = rng.spawn(folds.count)
-    return [
-        method.fit(prepared, folds.training(fold), generators[fold])
-        for fold in progress.steps(range(folds.count), "Fitting")
-    ]
+    generators, in_memory = rng.spawn(folds.count), not workspace.current().resumable
+    side_by_side = folds.count > 1 and in_memory and devices.name() == "cpu" and cluster.size() == 1
+    states = threads.in_threads(
+        lambda fold: method.fit(prepared, folds.training(fold), generators[fold]),
+        range(folds.count),
+        worthwhile=side_by_side and hasattr(method, "fits_in_threads") and method.fits_in_threads(prepared),
+    )
+    return [state for _, state in zip(progress.steps(generators, "Fitting"), states, strict=True)]
 
 
 def renumbered(folds: Folds, states: list[State], rows: np.ndarray) -> tuple[Folds, list[State]]:

@@ -12,8 +12,10 @@ from torch.nn import functional
 from graphken.data.packed import PackedGraphs
 from graphken.method import Output, State, TrainingLabels
 from graphken.nn.batch import Batch, Batches, balanced_draw, batch_size
+from graphken.nn.dropout import Dropout
 from graphken.nn.graph_encoders import Norm, Stack
-from graphken.nn.training import restored, seeded, train, weights_of
+from graphken.nn.seeds import seeded_network
+from graphken.nn.training import restored, train, weights_of
 from graphken.scores import logits as logit_scores
 from graphken.scores import mahalanobis
 from graphken.settings import Amount, Count, Share
@@ -26,7 +28,7 @@ class Classifier(nn.Module):
         super().__init__()
         self.stack = stack
         self.hidden = nn.Sequential(Norm(2 * stack.width), nn.Linear(2 * stack.width, width))
-        self.head = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(width, classes))
+        self.head = nn.Sequential(nn.ReLU(), Dropout(dropout), nn.Linear(width, classes))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         sums = batch.sums(self.stack(batch))
@@ -47,6 +49,9 @@ class Plain:
     batch: Count = 64
     batch_nodes: Count = 8192
 
+    def fits_in_threads(self, prepared: Batches) -> bool:
+        return True
+
     def prepare(self, data: PackedGraphs, learned: State | None = None) -> Batches:
         return Batches.of(data, learned)
 
@@ -61,8 +66,7 @@ class Plain:
             drawn = balanced_draw(classes, count, rng)
             return functional.cross_entropy(network(prepared.take(rows[drawn]))[0], torch.as_tensor(classes[drawn]))
 
-        with seeded(rng):
-            network = self.network(prepared.width, class_count)
+        with seeded_network(rng, lambda: self.network(prepared.width, class_count)) as network:
             train(
                 network,
                 loss,

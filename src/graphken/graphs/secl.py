@@ -12,6 +12,7 @@ from scipy.special import softmax
 from torch import Tensor
 from torch.nn import functional
 
+from graphken import threads
 from graphken.data import operators
 from graphken.data.node_inputs import learn_inputs
 from graphken.data.packed import PackedGraphs
@@ -20,7 +21,8 @@ from graphken.graphs.secl_network import HEADS, Encoded, GraphEncoder, Network, 
 from graphken.graphs.trees import MAX_HEIGHT, coding_trees
 from graphken.method import Output, State, TrainingLabels
 from graphken.nn.batch import Batches, balanced_draw, batch_size
-from graphken.nn.training import restored, seeded, train, weights_of
+from graphken.nn.seeds import seeded_network
+from graphken.nn.training import restored, train, weights_of
 from graphken.scores import mahalanobis, neighbours, reach
 from graphken.scores.embedding import compact, unit
 from graphken.scores.mixture import sums_by
@@ -29,6 +31,7 @@ from graphken.settings import Amount, Count, Portion, Positive, Share
 CANDIDATE, UNDECIDED = -1, -2  # in the place of a class
 SURE = 0.95
 NEIGHBOURS = 15
+WORTH_THREADS = 2**22  # edges; with fewer, the trees' threads take longer to compile than they save
 
 
 def tree_loss(graph_view: Tensor, tree_view: Tensor, temperature: float) -> Tensor:
@@ -81,10 +84,14 @@ class SECL:
 
     learns_from_pool: ClassVar[bool] = True
 
+    def fits_in_threads(self, prepared: WithTrees) -> bool:
+        return True
+
     def prepare(self, data: PackedGraphs, learned: State | None = None) -> WithTrees:
         if self.width % HEADS:
             raise InputError(f"The setting width must be a multiple of {HEADS}, the number of heads.")
-        groups = coding_trees(data, self.height).groups
+        with threads.limited(1 if data.adjacency.nnz < WORTH_THREADS else None):
+            groups = coding_trees(data, self.height).groups
         if self.tree == "random":  # the same shapes, with the leaves shuffled
             groups = groups[np.lexsort((np.random.default_rng(0).random(len(groups)), data.owners))]
         return WithTrees(data, learned or learn_inputs(data), groups)
@@ -112,8 +119,7 @@ class SECL:
                 total = total + self.tree_weight * tree_loss(out.graph_view, out.tree_view, self.temperature)
             return total + self.contrast_weight * class_contrast_loss(out.joint, wanted, self.temperature)
 
-        with seeded(rng):
-            network = self.network(prepared.width, class_count)
+        with seeded_network(rng, lambda: self.network(prepared.width, class_count)) as network:
             train(network, loss, epochs=self.steps, learning_rate=self.learning_rate, weight_decay=1e-4, anneal=True)
         _, points, vectors = prepared.logits_and_points(network, np.append(rows, pool))
         state = {

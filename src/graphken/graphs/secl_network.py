@@ -9,9 +9,15 @@ from torch.nn import functional
 
 from graphken.data.packed import bounds
 from graphken.data.shapes import largest
-from graphken.nn import GATConv
+from graphken.kernels.edge_scores import Operands
+from graphken.nn.attention import attend
+from graphken.nn.backbones import glorot
 from graphken.nn.batch import Batch, sum_by
+from graphken.nn.edges import Edges
+from graphken.nn.elu import elu_
 from graphken.nn.graph_encoders import Norm, two_layers
+from graphken.nn.linear import Linear
+from graphken.nn.projection import project
 
 HEADS = 4
 
@@ -24,20 +30,35 @@ class Encoded(NamedTuple):
     tree_view: Tensor | None
 
 
+class GAT(nn.Module):
+    """`GATConv` on the same kernel, without the two seconds that PyG takes to import."""
+
+    concat, dropout, negative_slope = True, 0.0, 0.2
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.weight, self.bias = glorot(inputs, width), nn.Parameter(torch.zeros(width))
+        self.source, self.target = glorot(HEADS, width // HEADS), glorot(HEADS, width // HEADS)
+
+    def forward(self, x: Tensor, edges: Edges) -> Tensor:
+        rows, source_terms, target_terms = project(x, self.weight, None, HEADS, self.source, self.target)
+        return attend(self, "gat", Operands(rows, source_terms, None, target_terms), edges)[0]
+
+
 class GraphEncoder(nn.Module):
     """GAT layers, then attention pooling over the share of each graph's nodes that it rates highest."""
 
     def __init__(self, inputs: int, width: int, depth: int, kept: float) -> None:
         super().__init__()
         sizes = [inputs] + [width] * (depth - 1)
-        self.layers, self.kept = nn.ModuleList(GATConv(size, width // HEADS, HEADS) for size in sizes), kept
-        self.rating = nn.Sequential(nn.Linear(width, width // 2), nn.Tanh(), nn.Linear(width // 2, 1, bias=False))
-        self.first, self.norm = nn.Linear(inputs, width), Norm(width)
+        self.layers, self.kept = nn.ModuleList(GAT(size, width) for size in sizes), kept
+        self.rating = nn.Sequential(Linear(width, width // 2), nn.Tanh(), Linear(width // 2, 1, bias=False))
+        self.first, self.norm = Linear(inputs, width), Norm(width)
 
     def forward(self, batch: Batch) -> Tensor:
         x, graphs = batch.x, batch.graphs
         for place, layer in enumerate(self.layers):  # Without a way round them, means blur a small graph to one point.
-            x = functional.elu(layer(x, batch.edges) + (x if place else self.first(x)))
+            x = elu_(layer(x, batch.edges) + (x if place else self.first(x)))
         ratings = self.rating(x).clamp(-30, 30)
         values = ratings.numpy(force=True)[:, 0]
         # Cut by value, so that nodes which tie are all kept and their order does not matter.
@@ -53,12 +74,10 @@ class TreeEncoder(nn.Module):
     def __init__(self, inputs: int, width: int, height: int, outputs: int) -> None:
         super().__init__()
         self.levels = nn.ModuleList(
-            nn.Sequential(
-                nn.Linear(size, width), Norm(width), nn.ReLU(), nn.Linear(width, width), Norm(width), nn.ReLU()
-            )
+            nn.Sequential(Linear(size, width), Norm(width), nn.ReLU(), Linear(width, width), Norm(width), nn.ReLU())
             for size in [inputs] + [width] * (height - 1)
         )
-        self.readout = nn.Sequential(Norm(height * width), nn.Linear(height * width, outputs))
+        self.readout = nn.Sequential(Norm(height * width), Linear(height * width, outputs))
 
     def forward(self, batch: Batch, groups: np.ndarray) -> Tensor:
         graphs, x, totals = batch.graphs, batch.x, []
@@ -76,7 +95,7 @@ class Network(nn.Module):
     def __init__(self, graph: GraphEncoder, tree: TreeEncoder | None, width: int, classes: int) -> None:
         super().__init__()
         self.graph, self.tree, both = graph, tree, width if tree is None else 2 * width
-        self.classifier, self.joint = nn.Linear(both, classes), two_layers(both, width)
+        self.classifier, self.joint = Linear(both, classes), two_layers(both, width)
         self.graph_view, self.tree_view = two_layers(width, width), two_layers(width, width)
 
     def forward(self, batch: Batch, groups: np.ndarray) -> Encoded:

@@ -10,8 +10,9 @@ import numpy as np
 
 LINE = 64  # bytes in a cache line
 SMALLEST, LARGEST = 2**15, 2**25  # floats; other sizes are not kept
-# A training step frees about this many between two that it needs of one size. At worst they hold 1 GiB.
-_spare: deque[memoryview] = deque(maxlen=8)
+LARGE = 2**22  # Small buffers are kept apart, or they would push out the large ones, which cost most to replace.
+# A training step frees about this many between two that it needs of one size. At worst they hold 1.25 GiB.
+_spares: tuple[deque[memoryview], ...] = deque(maxlen=16), deque(maxlen=8)
 
 
 def empty_aligned(*shape: int) -> np.ndarray:
@@ -19,12 +20,11 @@ def empty_aligned(*shape: int) -> np.ndarray:
     size = math.prod(shape)
     if not SMALLEST <= size <= LARGEST:
         return aligned(shape, np.float32)
-    memory = (
-        _reused(size) or aligned((size + size // 16,), np.float32).data
-    )  # A little room, for batches that vary in size.
+    spare, roomy = _spares[size >= LARGE], size + size // 16  # for batches that vary in size
+    memory = _reused(spare, size) or aligned((roomy,), np.float32).data
     # Made over a memoryview, this array is the base of all its views, so it dies only after the last of them.
     lease = np.frombuffer(memory, np.float32)
-    weakref.finalize(lease, _spare.append, memory).atexit = False
+    weakref.finalize(lease, spare.append, memory).atexit = False
     return lease[:size].reshape(shape)
 
 
@@ -36,11 +36,11 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return buffer[start : start + size].view(dtype).reshape(shape)
 
 
-def _reused(size: int) -> memoryview | None:
+def _reused(spare: deque[memoryview], size: int) -> memoryview | None:
     with suppress(IndexError):  # Another thread may take the last one. Each pop hands a buffer to one caller only.
-        for _ in range(len(_spare)):
-            memory = _spare.pop()
+        for _ in range(len(spare)):
+            memory = spare.pop()
             if size <= len(memory) <= size + size // 4:
                 return memory
-            _spare.appendleft(memory)
+            spare.appendleft(memory)
     return None

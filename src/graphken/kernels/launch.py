@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -32,10 +33,18 @@ inner = numba.njit(**INNER)
 
 
 def threaded(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile a `prange` over blocks, cached on disk."""
-    compiled = numba.njit(parallel=True, cache=True, nogil=True, no_cfunc_wrapper=True)(function)
+    """Compile a `prange` over blocks, cached on disk. One thread gets a plain loop, which compiles sooner."""
+    plain = FunctionType(function.__code__, function.__globals__)
+    plain.__qualname__ += "_alone"  # The cache tells functions apart by name, and not by options.
+    compiled, alone = (
+        numba.njit(own, parallel=own is function, cache=True, nogil=True, no_cfunc_wrapper=True)
+        for own in (function, plain)
+    )
 
     def launch(*arguments: Any) -> None:
+        if threads.alone():
+            alone(*arguments)
+            return
         with _ONE_LAUNCH_AT_A_TIME:
             before = _start_pool()
             numba.set_num_threads(min(threads.limit() or before, before))

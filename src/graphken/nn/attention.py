@@ -12,9 +12,9 @@ from graphken import devices
 from graphken.kernels import attention
 from graphken.kernels.edge_scores import Operands, Options
 from graphken.kernels.launch import Shape
-from graphken.nn.dropout import draw_seed
 from graphken.nn.edges import Edges
 from graphken.nn.plain_attention import attend_plainly
+from graphken.nn.seeds import draw_seed
 
 
 def attend(

@@ -9,17 +9,18 @@ from torch.nn import functional
 
 import graphken.nn
 from graphken.nn.dropout import dropout
+from graphken.nn.elu import elu_
 from graphken.nn.sparse import Features, SparseMatrix
 
 
-def _glorot(inputs: int, outputs: int) -> nn.Parameter:
+def glorot(inputs: int, outputs: int) -> nn.Parameter:
     return nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, outputs)))
 
 
 class Dense(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.weight = _glorot(inputs, outputs)
+        self.weight = glorot(inputs, outputs)
 
     def forward(self, x: Features, _: None) -> Tensor:
         return x @ self.weight
@@ -30,7 +31,7 @@ class Convolution(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, own_weight: bool = False) -> None:
         super().__init__()
-        self.weight = torch.nn.Parameter(torch.cat([_glorot(inputs, outputs) for _ in range(1 + own_weight)], 1))
+        self.weight = torch.nn.Parameter(torch.cat([glorot(inputs, outputs) for _ in range(1 + own_weight)], 1))
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, x: Features, propagation: SparseMatrix) -> Tensor:
@@ -69,7 +70,7 @@ def backbone(
     return TwoLayers(
         layer(inputs, width, heads, dropout=attention_dropout, **extra),
         layer(heads * width, classes, heads, concat=False, dropout=attention_dropout, **extra),
-        functional.elu,
+        elu_,
         rate,
         drop_input=True,
     )

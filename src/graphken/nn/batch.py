@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphken import devices, threads
 from graphken.data import operators
 from graphken.data.node_inputs import learn_inputs, node_inputs
 from graphken.data.packed import PackedGraphs, runs
@@ -97,8 +98,8 @@ class Batches:
 
     def outputs(self, function: Callable[[np.ndarray], tuple[Tensor, ...]], rows: np.ndarray) -> list[np.ndarray]:
         """What `function` gives for the rows, run by run."""
-        with torch.no_grad():
-            parts = [function(run) for run in runs(self.graphs.sizes, rows, NODES_AT_ONCE)]
+        cuts = runs(self.graphs.sizes, rows, NODES_AT_ONCE)
+        parts = threads.in_threads(torch.no_grad()(function), cuts, worthwhile=devices.name() == "cpu")
         return [torch.cat(column).numpy(force=True) for column in zip(*parts, strict=True)]
 
 

@@ -7,12 +7,8 @@ from torch import Tensor
 
 from graphken import devices
 from graphken.kernels.dropout import drop
+from graphken.nn.seeds import draw_seed
 from graphken.nn.sparse import Features, SparseMatrix
-
-
-def draw_seed() -> int:
-    """A seed for a kernel, from torch's generator, so that `torch.manual_seed` governs it."""
-    return int(torch.randint(2**62, (), device="cpu"))
 
 
 def dropout(x: Features, rate: float, training: bool) -> Features:

@@ -16,17 +16,22 @@ from graphken.kernels.rows import Rows, ends_of, fingerprint, group_edges, regro
 @dataclass(frozen=True, eq=False)
 class Edges:
     by_target: Rows
+    turned: Rows | None = None  # if at hand already
     on_devices: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def with_loops(cls, adjacency: Any) -> "Edges":
         """From a SciPy matrix whose entry (i, j) weighs the edge j -> i."""
-        rows = rows_of_matrix(operators.with_loops(adjacency))
-        return cls(rows._replace(weights=None) if np.all(rows.weights == 1) else rows)
+        looped = operators.with_loops(adjacency)
+        even = np.all(looped.data == 1)
+        by_target, by_source = (
+            rows._replace(weights=None) if even else rows for rows in map(rows_of_matrix, (looped, looped.T.tocsr()))
+        )
+        return cls(by_target, by_source)  # SciPy's transpose needs no compiling.
 
     @cached_property
     def by_source(self) -> Rows:
-        return regroup(self.by_target)
+        return self.turned or regroup(self.by_target)
 
     def as_tensors(self, device: torch.device) -> tuple[Tensor, Tensor, Tensor | None]:
         """Sources, targets and weights."""

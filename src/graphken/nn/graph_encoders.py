@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from graphken.nn.backbones import Convolution
 from graphken.nn.batch import Batch
+from graphken.nn.linear import Linear
 
 
 class Norm(nn.BatchNorm1d):
@@ -18,7 +19,7 @@ class Norm(nn.BatchNorm1d):
 
 
 def two_layers(inputs: int, width: int, outputs: int | None = None, dropout: float = 0.0) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Dropout(dropout), nn.Linear(width, outputs or width))
+    return nn.Sequential(Linear(inputs, width), nn.ReLU(), nn.Dropout(dropout), Linear(width, outputs or width))
 
 
 class Stack(nn.Module):

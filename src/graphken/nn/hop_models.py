@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from graphken.nn.dropout import Dropout
 from graphken.nn.graph_encoders import Norm
+from graphken.nn.linear import Linear
 
 LABEL_LAYERS = 4
 
@@ -30,9 +31,9 @@ class Sizes(NamedTuple):
     label_dropout: float
 
 
-def _before_norm(inputs: int, outputs: int) -> nn.Linear:
+def _before_norm(inputs: int, outputs: int) -> Linear:
     """Normalisation cancels the bias. Trained, it would only wander, and the running mean would lag behind it."""
-    layer = nn.Linear(inputs, outputs)
+    layer = Linear(inputs, outputs)
     nn.init.zeros_(layer.bias).requires_grad_(False)
     return layer
 
@@ -44,7 +45,7 @@ def mlp(
     hidden = (
         step for size in sizes[:-1] for step in (_before_norm(size, width), Norm(width), shared, Dropout(dropout))
     )
-    return nn.Sequential(*hidden, nn.Linear(sizes[-1], outputs))
+    return nn.Sequential(*hidden, Linear(sizes[-1], outputs))
 
 
 def _encoded(encoders: nn.ModuleList, hops: Tensor) -> Tensor:
@@ -89,7 +90,7 @@ class SAGN(nn.Module):
         inputs, classes, hops, label_hops, width, layers, dropout, input_dropout, hop_dropout, label_dropout = sizes
         self.drop, self.drop_hops = Dropout(input_dropout), Dropout(hop_dropout)
         self.encoders = nn.ModuleList(mlp(inputs, width, width, layers, dropout, nn.ReLU) for _ in range(hops))
-        self.attention, self.residual = nn.Parameter(torch.zeros(2, width, 1)), nn.Linear(inputs, width, bias=False)
+        self.attention, self.residual = nn.Parameter(torch.zeros(2, width, 1)), Linear(inputs, width, bias=False)
         self.norm = Norm(width)
         self.head = nn.Sequential(nn.ReLU(), Dropout(dropout), *mlp(width, width, classes, layers, dropout, nn.ReLU))
         self.labels = (
@@ -111,7 +112,7 @@ class Head(nn.Module):
     def __init__(self, inputs: int, width: int, outputs: int, layers: int, dropout: float) -> None:
         super().__init__()
         shapes = zip([inputs] + [width] * (layers - 1), [width] * (layers - 1) + [outputs], strict=True)
-        self.layers = nn.ModuleList(nn.Sequential(nn.Linear(*shape, bias=False), Norm(shape[1])) for shape in shapes)
+        self.layers = nn.ModuleList(nn.Sequential(Linear(*shape, bias=False), Norm(shape[1])) for shape in shapes)
         self.between = nn.Sequential(nn.PReLU(), Dropout(dropout))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -133,7 +134,7 @@ class HopAttention(nn.Module):
         super().__init__()
         width, dropout = sizes.width, sizes.dropout
         self.encoders = nn.ModuleList(mlp(inputs, width, width, sizes.layers, dropout) for _ in range(hops))
-        self.score, self.drop = nn.Linear(2 * width, 1), Dropout(sizes.hop_dropout)
+        self.score, self.drop = Linear(2 * width, 1), Dropout(sizes.hop_dropout)
         self.activation = nn.Sigmoid() if form == "deep" else nn.LeakyReLU(0.2)
         self.reference = None
         if form != "recursive":
@@ -166,7 +167,7 @@ class GAMLP(nn.Module):
         self.drop, self.drop_labels = Dropout(input_dropout), Dropout(label_dropout)
         self.attention, self.residual = (
             HopAttention(form, inputs, hops, sizes),
-            None if deep else nn.Linear(inputs, width),
+            None if deep else Linear(inputs, width),
         )
         self.head = nn.Sequential(nn.PReLU(), Dropout(dropout), Head(width, width, classes, 6 if deep else 4, dropout))
         self.label_attention = HopAttention(form, classes, label_hops, sizes) if deep and label_hops else None

@@ -45,15 +45,20 @@ class OODGATConv(nn.Module):
         if self.bias is not None:
             nn.init.zeros_(self.bias)
 
-    @torch.compiler.disable
     def forward(
         self, x: Features, edge_index: Tensor | Edges, return_scores: bool = False
     ) -> Tensor | tuple[Tensor, Tensor]:
+        # As a decorator, `disable` would import the compiler, which takes a second.
+        run = torch.compiler.disable(self._run) if torch.compiler.is_compiling() else self._run
+        out, scores = run(x, edge_index)
+        return (out, scores) if return_scores else out
+
+    def _run(self, x: Features, edge_index: Tensor | Edges) -> tuple[Tensor, Tensor]:
         rows, scores = project(x, self.weight, None, self.heads, self.att)
         terms = scores.sigmoid()
         edges = prepared(edge_index, len(rows), len(rows), loops=len(rows))
         out, _ = attend(self, "oodgat", Operands(rows, source_terms=terms, target_terms=terms), edges)
-        return (out, scores) if return_scores else out
+        return out, scores
 
     def extra_repr(self) -> str:
         return f"{self.in_channels}, {self.out_channels}, heads={self.heads}"

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from graphken import devices
-from graphken.kernels.buffers import empty_aligned
+from graphken.nn.linear import product
 from graphken.nn.sparse import Features
 
 
@@ -23,6 +23,9 @@ def project(x: Features, weight: Tensor, bias: Tensor | None, heads: int, *vecto
     ):
         rows, terms = _Projection.apply(x, weight, bias, _diagonal(vectors, heads, weight))
         return rows.unflatten(1, (heads, -1)), *(terms.T.split(heads, 1) if vectors else ())
+    if not isinstance(x, Tensor) and vectors and bias is None:  # A second, thin product spares two wide gradients.
+        terms = x @ (weight @ _diagonal(vectors, heads, weight).T)
+        return (x @ weight).unflatten(1, (heads, -1)), *terms.split(heads, 1)
     return with_terms(x @ weight if bias is None else x @ weight + bias, heads, *vectors)
 
 
@@ -40,17 +43,12 @@ def _diagonal(vectors: tuple[Tensor, ...], heads: int, like: Tensor) -> Tensor:
     return (stacked * torch.eye(heads, dtype=stacked.dtype, device=stacked.device)[..., None]).flatten(2).flatten(0, 1)
 
 
-def _product(left: Tensor, right: Tensor) -> Tensor:
-    """Into one of our buffers, since torch's own cost as much in page faults as the product takes."""
-    return torch.mm(left, right, out=torch.from_numpy(empty_aligned(len(left), right.shape[1])))
-
-
 class _Projection(torch.autograd.Function):
     """Autograd would make a nodes x width gradient for the terms and add it to that of the rows. This does not."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, diagonal: Tensor) -> tuple[Tensor, Tensor]:
-        rows = _product(x, weight) if bias is None else _product(x, weight).add_(bias)
+        rows = product(x, weight) if bias is None else product(x, weight).add_(bias)
         ctx.save_for_backward(x, weight, bias, diagonal)
         return rows, diagonal @ rows.T
 
@@ -61,9 +59,9 @@ class _Projection(torch.autograd.Function):
         to_terms = to_terms.contiguous()
         to_x, to_bias, terms_by_input = None, None, to_terms @ x
         if ctx.needs_input_grad[0]:
-            to_x = _product(to_rows, weight.T).addmm_(to_terms.T, diagonal @ weight.T)
+            to_x = product(to_rows, weight.T).addmm_(to_terms.T, diagonal @ weight.T)
         to_diagonal = terms_by_input @ weight
         if bias is not None:
             to_bias = to_rows.sum(0) + to_terms.sum(1) @ diagonal
             to_diagonal += torch.outer(to_terms.sum(1), bias)
-        return to_x, (x.T @ to_rows).addmm_(terms_by_input.T, diagonal), to_bias, to_diagonal
+        return to_x, product(x.T, to_rows).addmm_(terms_by_input.T, diagonal), to_bias, to_diagonal

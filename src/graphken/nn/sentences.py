@@ -23,7 +23,8 @@ from graphken.data.cells import as_text
 from graphken.errors import InputError
 from graphken.method import State
 from graphken.nn.contrastive import similarities
-from graphken.nn.training import seeded, train
+from graphken.nn.seeds import seeded
+from graphken.nn.training import train
 
 TEXTS_AT_ONCE = 512
 PAIRS, TEMPERATURE, LEARNING_RATE = 32, 0.05, 1e-4

@@ -10,9 +10,9 @@ from graphken.kernels import pairs
 from graphken.kernels.edge_scores import Operands
 from graphken.nn import drop_in
 from graphken.nn.attention import attend
-from graphken.nn.dropout import draw_seed
 from graphken.nn.edges import Edges, pairs_of, prepared
 from graphken.nn.pairs import pair_products
+from graphken.nn.seeds import draw_seed
 
 # For each form: the kernel's score, and the form of PyG's that has the same parameters.
 FORMS = {"GO": ("gat", "MX"), "DP": ("dot", "SD"), "SD": ("dot", "SD"), "MX": ("mixed", "MX")}

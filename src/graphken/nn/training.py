@@ -2,37 +2,20 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphken import cluster, devices, progress
+from graphken import cluster, progress, threads
 from graphken.checkpoints import Checkpoint
 from graphken.method import State
+from graphken.nn.adam import Adam
+from graphken.nn.seeds import generators_kept
 
 CHECKPOINT_SECONDS = 60
 Network = TypeVar("Network", bound=nn.Module)
-
-
-@contextmanager
-def seeded(rng: np.random.Generator) -> Iterator[None]:
-    """Drive torch's generators from `rng`, and leave the caller's as they were."""
-    with _generators_kept():
-        reseed(int(rng.integers(2**62)))
-        yield
-
-
-def reseed(seed: int) -> None:
-    (torch.default_generator if devices.name() == "cpu" else torch).manual_seed(seed)
-
-
-def _generators_kept() -> Any:
-    kind = torch.device(devices.name()).type
-    count = 0 if kind == "cpu" else getattr(torch, kind).device_count()
-    return torch.random.fork_rng(range(count), device_type="cuda" if kind == "cpu" else kind)
 
 
 def share_buffers(network: nn.Module) -> nn.Module:
@@ -63,47 +46,30 @@ def train(
     `patience` checks without a gain. `anneal` lowers the rate to 0 over the last half, for batches.
     A `checkpoint` is saved now and then, before a multiple of `resumable_every` epochs, and at the end.
     """
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.Adam(trained, learning_rate, weight_decay=weight_decay, fused=True)
+    optimiser = Adam(network, weight_decay)
     best, best_epoch, best_weights = -np.inf, epochs - 1, None
     first, due = 0, time.monotonic() + CHECKPOINT_SECONDS
     if checkpoint and (saved := checkpoint.load()):
         load_weights(network, saved["weights"])
-        moments = {
-            int(place): {name: torch.tensor(array) for name, array in own.items()}
-            for place, own in saved["moments"].items()
-        }
-        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+        optimiser.restore(saved["moments"])
         first, (best, best_epoch, best_weights) = saved["epoch"], saved["best"]
 
     def save(epoch: int) -> None:
         if checkpoint and checkpoint.folder:
             share_buffers(network)  # Processes must save the same.
-            moments = {
-                str(place): {name: tensor.numpy(force=True) for name, tensor in own.items()}
-                for place, own in optimiser.state_dict()["state"].items()
-            }
-            checkpoint.save(
-                {
-                    "weights": weights_of(network),
-                    "moments": moments,
-                    "epoch": epoch,
-                    "best": [best, best_epoch, best_weights],
-                }
-            )
+            reached = {"epoch": epoch, "best": [best, best_epoch, best_weights]}
+            checkpoint.save(reached | {"weights": weights_of(network), "moments": optimiser.saved()})
 
     for epoch in progress.steps(range(first, epochs), "Training"):
+        threads.stop_if_unwanted()
         if checkpoint and not epoch % resumable_every and cluster.broadcast(np.array([time.monotonic() >= due]))[0]:
             save(epoch)
             due = time.monotonic() + CHECKPOINT_SECONDS
         network.train()
-        if anneal:
-            optimiser.param_groups[0]["lr"] = learning_rate * min(1, 2 - 2 * epoch / epochs)
         losses = loss_at(epoch)
         for loss in [losses] if isinstance(losses, Tensor) else losses:
-            optimiser.zero_grad()
             loss.backward()
-            optimiser.step()
+            optimiser.step(learning_rate * (min(1, 2 - 2 * epoch / epochs) if anneal else 1))
         if merit is None or epoch < warm_up or epoch % check_every:
             continue
         network.eval()
@@ -126,7 +92,7 @@ def weights_of(network: nn.Module) -> State:
 
 def restored(build: Callable[[], Network], weights: State) -> Network:
     """A fitted network, frozen."""
-    with _generators_kept():  # Building a network draws its starting weights.
+    with generators_kept():  # Building a network draws its starting weights.
         network = build()
     load_weights(network, weights)
     return network.eval().requires_grad_(False)

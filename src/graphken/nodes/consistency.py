@@ -14,7 +14,8 @@ from torch.nn import functional
 from graphken import cluster
 from graphken.checkpoints import Checkpoint
 from graphken.method import State, TrainingLabels
-from graphken.nn.training import reseed, seeded, share_buffers, train, weights_of
+from graphken.nn.seeds import reseed, seeded_network
+from graphken.nn.training import share_buffers, train, weights_of
 from graphken.nodes.backbones import OnHops
 from graphken.settings import Amount, Count, Positive, Share
 
@@ -82,8 +83,8 @@ class Training:
         self.start = int(own.warm_up * self.epochs) if own.consistency and self.earlier is None else self.epochs
         self.pool = np.delete(np.arange(len(self.backbone.prepared.graph)), self.labels.rows)
         self.chosen = self.pool[:0]
-        with seeded(np.random.default_rng(self.seed)):
-            self.student = self.runner = self.backbone.network()
+        with seeded_network(np.random.default_rng(self.seed), self.backbone.network) as student:
+            self.student = self.runner = student
             self.teacher, self.warm = (copy.deepcopy(self.student).requires_grad_(False) for _ in range(2))
             if cluster.size() > 1:
                 self.runner = nn.parallel.DistributedDataParallel(self.student, broadcast_buffers=False)

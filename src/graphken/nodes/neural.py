@@ -10,12 +10,21 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from graphken import threads
 from graphken.data import operators
 from graphken.data.encoded import EncodedGraph
 from graphken.method import Output, State
 from graphken.nn.edges import Edges
+from graphken.nn.seeds import seeded_network
 from graphken.nn.sparse import Features, SparseMatrix
-from graphken.nn.training import restored, seeded, train
+from graphken.nn.training import restored, train
+
+SMALL = 2**15  # nodes, where sixteen edges count as one more
+
+
+def is_small(graph: EncodedGraph) -> bool:
+    """Whether threads are better spent on a network each than on parts of one, and memory allows it."""
+    return graph.node_count + graph.adjacency.nnz / 16 <= SMALL
 
 
 @dataclass(eq=False)
@@ -50,6 +59,9 @@ class NetworkMethod:
     learning_rate: float
     weight_decay: float
 
+    def fits_in_threads(self, prepared: NetworkInput) -> bool:
+        return is_small(prepared.graph)
+
     def prepare(self, data: EncodedGraph) -> NetworkInput:
         return NetworkInput(data)
 
@@ -58,7 +70,8 @@ class NetworkMethod:
 
     def apply(self, state: State, prepared: NetworkInput, rows: np.ndarray) -> Output:
         if prepared.latest is None or prepared.latest[0][0] is not self or prepared.latest[0][1] is not state:
-            prepared.latest = (self, state), self.apply_to_all(state, prepared)
+            with threads.limited(1 if is_small(prepared.graph) else None):  # These kernels are compiled already.
+                prepared.latest = (self, state), self.apply_to_all(state, prepared)
         return Output(*(column[rows] for column in prepared.latest[1]))
 
     def apply_to_all(self, state: State, prepared: NetworkInput) -> Output:
@@ -74,8 +87,7 @@ class NetworkMethod:
         **stopping: Any,
     ) -> tuple[nn.Module, int]:
         """A network trained on `loss(network, epoch)`, and the epochs behind it. `merit` judges its output."""
-        with seeded(rng):
-            network = self.network(inputs[0].shape[1], class_count)
+        with seeded_network(rng, lambda: self.network(inputs[0].shape[1], class_count)) as network:
             return network, train(
                 network,
                 lambda epoch: loss(network, epoch),

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from graphken.method import Output, State, TrainingLabels
 from graphken.nn.dropout import dropout
 from graphken.nn.edges import Edges
+from graphken.nn.elu import elu_
 from graphken.nn.oodgat_conv import OODGATConv
 from graphken.nn.sparse import Features
 from graphken.nn.training import weights_of
@@ -81,7 +81,7 @@ class Network(nn.Module):
 
     def forward(self, x: Features, edges: Edges) -> Pass:
         hidden, first = self.first(dropout(x, self.dropout, self.training), edges, return_scores=True)
-        hidden = functional.elu_(hidden)
+        hidden = elu_(hidden)
         logits, second = self.second(dropout(hidden, self.dropout, self.training), edges, return_scores=True)
         return Pass(logits.T.contiguous().log_softmax(0), first.mean(1), second.mean(1), hidden)
 

@@ -23,6 +23,7 @@ from graphken.nn.training import restored
 from graphken.nodes.backbones import ON_HOPS, OnGraph, OnHops
 from graphken.nodes.consistency import Consistency, Earlier, Training
 from graphken.nodes.hops import Hops, hops_of, label_hops
+from graphken.nodes.neural import is_small
 from graphken.nodes.walks import Stored
 from graphken.scores import logits as logit_scores
 from graphken.scores.embedding import unit
@@ -83,6 +84,9 @@ class SCR(Consistency):
 
     def bytes_per_node(self, features: int, subsets: int) -> int:
         return 2 * min(features or self.columns, self.columns) * (3 + self.hops * subsets)
+
+    def fits_in_threads(self, prepared: Hops) -> bool:
+        return self.backbone in ON_HOPS or is_small(prepared.graph)
 
     def prepare(self, data: EncodedGraph, learned: State | None = None) -> Hops:
         return hops_of(data, self.hops, self.columns, self.symmetric, learned or {})
@@ -174,13 +178,9 @@ class SCR(Consistency):
 
     def _fitted(self, state: State, prepared: Hops) -> Fitted:
         """The label inputs depend on the graph and on the stages before, so they are made again from the weights."""
-        if (
-            prepared.latest
-            and prepared.latest[0] == self
-            and prepared.latest[1] is state["stages"]
-            and prepared.latest[2] is state["rows"]
-        ):
-            return prepared.latest[3]
+        latest = prepared.latest
+        if latest and latest[0] == self and latest[1] is state["stages"] and latest[2] is state["rows"]:
+            return latest[3]
         labels = TrainingLabels(state["rows"], state["labels"], state["classes"])
         backbone = self._backbone(prepared, labels, None)
         early = self._outputs(backbone, state["warm"]) if self.score_from == "warm-up" else None
@@ -196,8 +196,8 @@ class SCR(Consistency):
                 _chances(final, count, labels.class_count),
             )
             smoothed = correct_and_smooth(chances[slice(0, count)], labels, step, self.correct, self.smooth)
-        prepared.latest = self, state["stages"], state["rows"], Fitted(early or final, final, smoothed)
-        return prepared.latest[3]
+        prepared.latest = latest = self, state["stages"], state["rows"], Fitted(early or final, final, smoothed)
+        return latest[3]
 
 
 def _doubt_and_distance(state: State, logits: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from graphken.kernels.edge_scores import Operands
 from graphken.method import Output, State, TrainingLabels
 from graphken.nn.dropout import dropout
 from graphken.nn.edges import Edges
+from graphken.nn.elu import elu_
 from graphken.nn.pairs import pair_products
 from graphken.nn.supergat_conv import SuperGATConv
 from graphken.nn.training import weights_of
@@ -86,7 +87,7 @@ class Network(nn.Module):
     def forward(self, x: Any, edges: Edges) -> Pass:
         used: list[Operands] = []
         for layer in self.layers:
-            hidden = functional.elu(x) if used else x
+            hidden = elu_(x) if used else x
             used.append(layer.operands(dropout(hidden, self.dropout, self.training), edges)[0])
             x = layer.attend(used[-1], edges)
         return Pass(x, hidden, used)

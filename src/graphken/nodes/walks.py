@@ -12,6 +12,7 @@ from graphken import devices, sweeps, workspace
 from graphken.data.adjacency import rows_of
 from graphken.data.encoded import EncodedGraph
 from graphken.kernels.propagate import WORTH_LOADING_NUMBA
+from graphken.scores.embedding import WAVES
 from graphken.sweeps import Rows
 
 HALF_FROM = 200_000  # nodes
@@ -161,7 +162,9 @@ def node_rows(data: EncodedGraph, name: str, block: Any, function: Callable[[Any
     In a typed graph a block describes one type. Other nodes get the mean of their neighbours that have a row.
     """
     count, width = block.shape
-    own = Stored.of(lambda rows: function(workspace.read(block, rows)), count, 1 if sparse.issparse(block) else width)
+    # Narrow blocks become waves. A sparse one learns from more rows, and from all if a sample would miss its columns.
+    cells = max(width, WAVES) if not sparse.issparse(block) else 32 if width <= 2**16 else 1
+    own = Stored.of(lambda rows: function(workspace.read(block, rows)), count, cells)
     if count == data.node_count:
         return own
     start, walk = data.starts[name], Walk(data.undirected, False, own.width)

@@ -16,7 +16,8 @@ from graphken.data.packed import runs
 from graphken.errors import InputError
 from graphken.method import State
 from graphken.nn.batch import batch_size
-from graphken.nn.training import restored, seeded, train, weights_of
+from graphken.nn.seeds import seeded
+from graphken.nn.training import restored, train, weights_of
 from graphken.scores import lof
 from graphken.screen.encoders import Encoded, Run, embeddings
 from graphken.screen.plain import Plain

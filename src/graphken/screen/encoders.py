@@ -16,7 +16,8 @@ from graphken.nn import ppgn
 from graphken.nn.batch import Batch, balanced_draw, batch_size
 from graphken.nn.contrastive import pretrain
 from graphken.nn.graph_encoders import EmbeddingGIN
-from graphken.nn.training import seeded, train
+from graphken.nn.seeds import seeded
+from graphken.nn.training import train
 from graphken.screen import SUPERVISED
 
 
