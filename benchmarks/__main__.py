@@ -26,6 +26,7 @@ SUITES = [
     "layer_speed",
     "kernel_limits",
     "command_speed",
+    "every_command",
     "graph_speed",
     "scale",
     "gpu_speed",

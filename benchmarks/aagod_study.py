@@ -10,7 +10,7 @@ from benchmarks.aagod_original import original
 from benchmarks.results import Job
 from graphken.decide.metrics import auroc
 from graphken.method import TrainingLabels
-from graphken.nn.training import seeded
+from graphken.nn.seeds import seeded
 from graphken.screen import encoders
 from graphken.screen.aagod import AAGOD
 from graphken.screen.plain import Plain

@@ -1,10 +1,6 @@
 """From files to answer, as a whole process: the default against OODGAT on PyG, and at growing sizes."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -13,11 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from benchmarks import datasets, draws, layer_speed, results
+from benchmarks.processes import both_ways
 from benchmarks.results import Job
 
-PYTHON = (
-    "import graphken as gk; gk.NodeClassifier({!r}).fit_predict(gk.read_graph('nodes.csv', 'edges.csv', features={!r}))"
-)
 SIZES = (10_000, 100_000)
 
 
@@ -34,43 +28,16 @@ def write_inputs(folder, dataset, labels):
     return "features.npy"
 
 
-def timed(arguments, folder):
-    """Seconds and peak MiB of a process. The first in a folder finds no compiled kernels."""
-    # A child starts with its parent's peak memory on record, so a small process stands between.
-    between = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1)[2])"
-    )
-    start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": str(folder / "compiled")}
-    command = [sys.executable, "-S", "-c", between, sys.executable, *arguments]
-    printed = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=True).stdout
-    return time.perf_counter() - start, int(printed.split()[-1]) / 1024
-
-
-def time_both(dataset, labels, method):
+def time_both(dataset, labels):
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        features = write_inputs(folder, dataset, labels)
-        command = [
-            "-m",
-            "graphken",
-            "nodes",
-            "nodes.csv",
-            "edges.csv",
-            "--features",
-            features,
-            "--method",
-            method,
-            "-o",
-            "out",
-        ]
-        (first, _), (again, mib) = timed(command, folder), timed(command, folder)
-        python, _ = timed(["-c", PYTHON.format(method, features)], folder)
-    return {"Command, first run, s": first, "Command, s": again, "Python, s": python, "Peak MiB": mib}
+        features = write_inputs(Path(name), dataset, labels)
+        python = f"gk.NodeClassifier().fit(gk.read_graph('nodes.csv', 'edges.csv', features={features!r}))"
+        return both_ways(Path(name), ["nodes", "nodes.csv", "edges.csv", "--features", features], python)
 
 
-def on_real(dataset, method):
-    row = time_both(datasets.load(dataset), draws.draw(dataset, "paper", 0).labels, method)
-    if method != "auto" or dataset not in draws.PAPER_GRAPHS:
+def on_real(dataset):
+    row = time_both(datasets.load(dataset), draws.draw(dataset, "paper", 0).labels)
+    if dataset not in draws.PAPER_GRAPHS:
         return row
     # The peer's time is its measured step times the epochs that the paper's protocol runs; nothing else is counted.
     runs = results.as_frame(results.RESULTS / "oodgat_paper.jsonl").query("dataset == @dataset")
@@ -90,53 +57,15 @@ def generated(nodes):
 
 
 def on_generated(nodes):
-    return time_both(*generated(nodes), "auto")
-
-
-def other_commands(name):
-    """On Cora and on a generated graph of 100,000 nodes."""
-    with tempfile.TemporaryDirectory() as place:
-        folder, (command, _, size) = Path(place), name.partition(", ")
-        dataset, labels = (
-            generated(100_000)
-            if size == "100,000 nodes"
-            else (datasets.load("cora"), draws.draw("cora", "paper", 0).labels)
-        )
-        features = write_inputs(folder, dataset, labels)
-        files, graph = (
-            ["nodes.csv", "edges.csv", "--features", features],
-            f"gk.read_graph('nodes.csv', 'edges.csv', features={features!r})",
-        )
-        arguments, python = {
-            "demo": ([], "from graphken.demo import digits; gk.NodeClassifier().fit(gk.read_graph(*digits()[:2]))"),
-            "evaluate": ([*files, "--hide", "0"], f"gk.evaluate(gk.NodeClassifier(), {graph}, hide=[0])"),
-            "predict": (["first", *files], f"gk.load('first/model.safetensors').predict({graph})"),
-        }[command]
-        if command == "predict":
-            timed(["-m", "graphken", "nodes", *files, "-o", "first"], folder)
-        (first, _), (again, mib) = (
-            timed(["-m", "graphken", command, *arguments, "-o", "out"], folder) for _ in range(2)
-        )
-        python = timed(["-c", f"import graphken as gk; {python}"], folder)[0]
-    return {"Command, first run, s": first, "Command, s": again, "Python, s": python, "Peak MiB": mib}
+    return time_both(*generated(nodes))
 
 
 def jobs(options):
-    for method in options.methods or ["auto", "oodgat", "supergat", "scr", "gcn"]:
-        for dataset in options.datasets or (draws.PAPER_GRAPHS if method == "auto" else ["cora"]):
-            yield Job({"method": method, "dataset": dataset}, partial(on_real, dataset, method))
+    for dataset in options.datasets or draws.PAPER_GRAPHS:
+        yield Job({"dataset": dataset}, partial(on_real, dataset))
     for nodes in () if options.datasets else SIZES:
-        yield Job({"method": "auto", "dataset": f"{nodes:,} nodes"}, partial(on_generated, nodes))
-    for name in (
-        ()
-        if options.datasets
-        else (
-            "demo",
-            *(f"{command}, {size}" for command in ("evaluate", "predict") for size in ("cora", "100,000 nodes")),
-        )
-    ):
-        yield Job({"method": "auto", "dataset": name}, partial(other_commands, name))
+        yield Job({"dataset": f"{nodes:,} nodes"}, partial(on_generated, nodes))
 
 
 def tables(frame):
-    return {"command": frame.set_index(["method", "dataset"])}
+    return {"command": frame.set_index("dataset")}

@@ -21,7 +21,8 @@ from graphken.graphs.plain import Plain
 from graphken.nn.batch import Batches, batch_size
 from graphken.nn.contrastive import pretrain
 from graphken.nn.graph_encoders import EmbeddingGIN, two_layers
-from graphken.nn.training import seeded, train
+from graphken.nn.seeds import seeded
+from graphken.nn.training import train
 from graphken.scores import logits, mahalanobis
 
 PRETRAINING_STEPS = 400

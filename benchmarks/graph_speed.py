@@ -11,8 +11,8 @@ import pandas as pd
 
 import graphken as gk
 from benchmarks import aagod_study, graph_sets, pairs, pyg_gin, whole_graphs
-from benchmarks.command_speed import timed
 from benchmarks.plain_trees import neighbour_lists, plain_tree
+from benchmarks.processes import both_ways, timed
 from benchmarks.results import Job
 from benchmarks.screen_peers import GOOD_D, good_d
 from graphken.screen.aagod import AAGOD
@@ -31,26 +31,16 @@ def seconds(function, *arguments, repeats=1):
     return min(times)
 
 
-def both_ways(folder, command, python):
-    command = ["-m", "graphken", *command, "-o", "out"]
-    (first, _), (again, mib) = timed(command, folder), timed(command, folder)
-    python = timed(["-c", f"import graphken as gk; {python}"], folder)[0]
-    return {"First run, s": first, "Command, s": again, "Python, s": python, "Peak MiB": mib}
-
-
 def classify(case, folder):
     """The drugs with 30 labels per known class, or MUV with 300 labels of a made-up class."""
-    if case.startswith("drugs"):
+    if case == "drugs":
         task = graph_sets.draw("drugs", 30, 0)
         table = pd.DataFrame({"smiles": task.graphs.smiles, "label": task.graphs.labels.given})
     else:
         table = pd.read_csv(graph_sets.path_of("MUV"))[["smiles"]].head(int(case.split()[1].replace(",", "")))
         table["label"] = table["smiles"].sample(300, random_state=0).str.count("[nN]").clip(1, 4).astype("Int64")
     table.to_csv(folder / "molecules.csv", index=False)
-    method = case.partition(", ")[2] or "auto"
-    row = both_ways(
-        folder, ["graphs", "molecules.csv", "--method", method], f"gk.GraphClassifier({method!r}).fit('molecules.csv')"
-    )
+    row = both_ways(folder, ["graphs", "molecules.csv"], "gk.GraphClassifier().fit('molecules.csv')")
     if case != "drugs":
         return row
     drugs = graph_sets.load("drugs")
@@ -104,7 +94,7 @@ def fitting(case, _):
 
 
 CASES = {
-    classify: ["drugs", "drugs, gin", "drugs, secl", "MUV 9,300", "MUV 93,127"],
+    classify: ["drugs", "MUV 9,300", "MUV 93,127"],
     screen: ["library 500", "library 50,000", "library 500,000"],
     trees: [*whole_graphs.DEVELOPED_ON, "star 100,000", "star 1,000,000"],
     fitting: ["BBBP", "Tox21"],

@@ -69,10 +69,8 @@ def step_seconds(name):
 
     method, graph = oodgat_paper.SETTINGS[name].method(), oodgat_paper.paper_graph(name)
     labels, prepared = oodgat_paper.split(name, np.random.default_rng(0)).training, method.prepare(graph)
-    sizes, pairs = (
-        (graph.features.shape[1], labels.class_count),
-        torch.tensor(np.array(graph.adjacency.nonzero())).long(),
-    )
+    sizes = (graph.features.shape[1], labels.class_count)
+    pairs = torch.tensor(np.array(graph.adjacency.nonzero())).long()
     sides = {
         "graphken": (method.network(*sizes), prepared.features, prepared.edges),
         "pyg": (PygNetwork(*sizes, method), torch.tensor(graph.features.toarray()), with_loops(pairs, len(graph))),

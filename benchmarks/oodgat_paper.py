@@ -98,7 +98,7 @@ def measure(name, seed, **changes):
         known = accuracy(truth[validation], result.log_probabilities.numpy().T[validation])
         return known + auroc(truth[validation] < 0, result.att.numpy()[validation])
 
-    state = method.fit(prepared, training, rng, merit)
+    state = method.fit(prepared, training, rng, merit, warm_up=0)
     row = state["chosen"]
     for score in ("ent", "att"):
         output = replace(method, score=score).apply(state, prepared, test)

@@ -20,7 +20,8 @@ from torch.nn import functional
 from graphken.data import operators
 from graphken.method import TrainingLabels
 from graphken.nn.backbones import backbone
-from graphken.nn.training import seeded, train
+from graphken.nn.seeds import seeded
+from graphken.nn.training import train
 from graphken.nodes.neural import NetworkInput
 from graphken.nodes.oodgat import OODGAT
 from graphken.nodes.plain import Plain

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from benchmarks import datasets
-from benchmarks.command_speed import timed
 from benchmarks.graph_speed import seconds
+from benchmarks.processes import timed
 from benchmarks.results import Job
 from graphken.decide.metrics import auroc
 
@@ -140,10 +140,8 @@ def propagation(case, _):
 
     nodes, edges, _ = SIZES[case]
     adjacency = datasets.power_law(nodes, 2 * edges)
-    mean, x = (
-        operators.row_normalised(adjacency),
-        np.random.default_rng(0).standard_normal((nodes, FEATURES), np.float32),
-    )
+    mean = operators.row_normalised(adjacency)
+    x = np.random.default_rng(0).standard_normal((nodes, FEATURES), np.float32)
     matrix = torch.sparse_csr_tensor(*map(torch.from_numpy, (mean.indptr, mean.indices, mean.data)))
     with workspace.opened("64G", None):
         walk, halves = Walk(adjacency, False, 10**9), Stored.of(x.__getitem__, nodes, FEATURES)

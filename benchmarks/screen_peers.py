@@ -50,10 +50,8 @@ def structure_code(graphs):
 def paired_errors(first, second, real):
     """GOOD-D's contrastive error for each row of padded (groups, rows, width) views."""
     raised = torch.exp(functional.normalize(first, dim=2) @ functional.normalize(second, dim=2).mT / TEMPERATURE)
-    own, raised = (
-        raised.diagonal(0, 1, 2),
-        raised * (real[:, None] & real[:, :, None] & ~torch.eye(real.shape[1], dtype=bool)),
-    )
+    own = raised.diagonal(0, 1, 2)
+    raised = raised * (real[:, None] & real[:, :, None] & ~torch.eye(real.shape[1], dtype=bool))
     errors = 0.5 * ((raised.sum(1) + 1e-12).log() + (raised.sum(2) + 1e-12).log()) - own.log()
     return errors * (real & (real.sum(1, keepdim=True) > 1))
 

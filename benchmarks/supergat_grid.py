@@ -45,10 +45,8 @@ def candidates(full):
 def measure(homophily, degree, seed, full):
     rng = np.random.default_rng(seed)
     data = random_partition(homophily, degree, rng)
-    graph, parts = (
-        EncodedGraph({"features": data.features}, data.adjacency),
-        supergat_paper.split(data, rng, (20, 50, 100)),
-    )
+    graph = EncodedGraph({"features": data.features}, data.adjacency)
+    parts = supergat_paper.split(data, rng, (20, 50, 100))
     return [
         {"form": form, "edge_loss": getattr(method, "edge_loss", 0)}
         | supergat_paper.fit(method, graph, data.classes, parts, rng)[2]

@@ -48,11 +48,9 @@ def divergence(attention, targets, agrees):
 def label_agreement(dataset, form, layers):
     method = replace(supergat_paper.settings(dataset, form), edge_loss=0.0, layers=layers, weight_decay=5e-4)
     state, prepared, _ = fitted(dataset, method, np.random.default_rng(0))
-    (network, result), rows, classes = (
-        method.run(state, prepared),
-        prepared.edges.by_target,
-        datasets.load(dataset).classes,
-    )
+    network, result = method.run(state, prepared)
+    rows = prepared.edges.by_target
+    classes = datasets.load(dataset).classes
     targets, edges = ends_of(rows), Edges(rows._replace(edge_ids=np.arange(len(rows.others))))
     attentions = [1 / np.bincount(targets)[targets, None]] + [
         attend(layer, FORMS[form.upper()][0], operands, edges, with_attention=True)[1].numpy()

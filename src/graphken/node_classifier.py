@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphken import cluster, workspace
+from graphken import cluster, threads, workspace
 from graphken.classifier import Classifier, check_classes
 from graphken.data.account import account
 from graphken.data.cells import positions
@@ -141,7 +141,8 @@ class NodeClassifier(Classifier):
             return encode(graph, encoding)
         from graphken.nn.sentences import SentenceEncoder
 
-        encoded, encoding = encode(graph, encoding, SentenceEncoder(self.text_encoder, self.tune_text, self.seed))
+        with threads.limited(self.threads):  # Torch has only now been imported.
+            encoded, encoding = encode(graph, encoding, SentenceEncoder(self.text_encoder, self.tune_text, self.seed))
         if not any("text" in own["columns"].values() for own in encoding["types"].values()):
             raise InputError("No column was read as text, so --text-encoder has nothing to do. Name one with --text.")
         return encoded, encoding

@@ -116,10 +116,8 @@ def _replace(folder: Path, files: Mapping[str, bytes], outdated: Collection[str]
 
 def _swapped(draft: Path, folder: Path) -> bool:
     """Linux can exchange two folders in one step, which even a kill cannot split."""
-    exchange, same_owner = (
-        getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None,
-        draft.stat()[4:6] == folder.stat()[4:6],
-    )
+    exchange = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    same_owner = draft.stat()[4:6] == folder.stat()[4:6]
     shutil.copymode(folder, draft)
     return bool(exchange and same_owner and exchange(0, os.fsencode(draft), 0, os.fsencode(folder), 2) == 0)
 

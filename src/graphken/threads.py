@@ -76,7 +76,7 @@ def in_processes(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]],
 @contextmanager
 def limited(count: int | None) -> Iterator[None]:
     with ExitStack() as stack:
-        if count is not None and count != _limit.get():
+        if count is not None:
             if count < 1:
                 raise InputError(f"--threads must be 1 or more, not {count}.")
             stack.enter_context(_libraries_limited(count))

@@ -18,12 +18,10 @@ def most_by_chance(summary: Summary) -> float:
 
 def headlines(summary: Summary) -> list[str]:
     """What was found, how much of it chance explains, and what to do next."""
-    flagged, groups, item, screening = (
-        summary["flagged"],
-        summary["groups"],
-        summary["item"],
-        summary["job"] == "screen",
-    )
+    flagged = summary["flagged"]
+    groups = summary["groups"]
+    item = summary["item"]
+    screening = summary["job"] == "screen"
     judged = summary["new" if screening else "unlabelled"]
     if not judged:
         return [f"Every {item} is labelled.", "There is nothing to flag.", "Check any labels that look wrong."]

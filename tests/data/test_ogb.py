@@ -38,10 +38,8 @@ def folder_of(root, name, edges=EDGES):
         )
         np.savez(raw / "node-label.npz", node_label=np.where(np.arange(240) < 230, CLASSES, np.nan)[:, None])
     else:
-        relations, split = (
-            {("paper", "cites", "paper"): edges, ("author", "writes", "paper"): edges[:, ::-1] % [30, 240]},
-            split / "paper",
-        )
+        relations = {("paper", "cites", "paper"): edges, ("author", "writes", "paper"): edges[:, ::-1] % [30, 240]}
+        split = split / "paper"
         write(raw / "num-node-dict", {"author": [30], "paper": [240]}, header=True)
         write(raw / "nodetype-has-label", {"author": [False], "paper": [True]}, header=True)
         write(raw / "triplet-type-list", list(relations))

@@ -1,6 +1,8 @@
 """Graphs in the forms that they are published in."""
 
 import json
+import struct
+import zipfile
 from pathlib import Path
 
 import networkx as nx
@@ -80,8 +82,40 @@ def test_a_workbook_with_a_stray_cell_far_away_is_refused():
     with pd.ExcelWriter("book.xlsx") as book:
         NODES.to_excel(book, sheet_name="nodes", index=False)
         book.sheets["nodes"]["XFD1048576"] = "x"
-    with pytest.raises(gk.InputError, match="column XFD and row 1,048,576"):
+    with pytest.raises(gk.InputError, match="row 1,048,576 and column 16,384"):
         gk.read_graph("book.xlsx", EDGES)
+    with zipfile.ZipFile("book.xlsb", "w") as book:
+        book.writestr("xl/worksheets/sheet1.bin", b"\x81\x01\x00\x94\x01\x10" + struct.pack("<4I", 0, 899_999, 0, 99))
+    with pytest.raises(gk.InputError, match="row 900,000 and column 100"):
+        gk.read_graph("book.xlsb", EDGES)
+
+
+def write_ods(rows):
+    """Like a saved sheet, it ends in a vast run of empty cells."""
+
+    def row(cells, repeats=1):
+        written = (
+            f'<table:table-cell table:number-columns-repeated="{cell}"/>'
+            if isinstance(cell, int)
+            else f'<table:table-cell office:value-type="string"><text:p>{cell}</text:p></table:table-cell>'
+            for cell in cells
+        )
+        return f'<table:table-row table:number-rows-repeated="{repeats}">{"".join(written)}</table:table-row>'
+
+    sheet = "".join(row(*own) for own in [*rows, ([16_384], 10**6)])
+    with zipfile.ZipFile("book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<office:body><table:table table:name="s">{sheet}</table:table></office:body>')
+
+
+def test_an_opendocument_sheet_and_its_limit():
+    rows = [(["smiles", "label", 16_382],), (["CCO", "alcohol"],)]
+    write_ods(rows)
+    assert gk.read_graphs("book.ods").labels.classes == ["alcohol"]
+    write_ods([*rows, ([16_384], 8997), ([8999, "stray"],)])
+    with pytest.raises(gk.InputError, match="row 9,000 and column 9,000"):
+        gk.read_graphs("book.ods")
 
 
 def test_gml_graphml_and_npz():

@@ -41,10 +41,8 @@ def main():
     for module in (attention, product, segments):
         module.launch = compile_instead
     starts, others = torch.tensor([0, 2, 2]), torch.tensor([0, 1], dtype=torch.int32)
-    plain, full = (
-        segments.Segments.of(starts, others),
-        segments.Segments.of(starts, others, torch.ones(2), torch.arange(2)),
-    )
+    plain = segments.Segments.of(starts, others)
+    full = segments.Segments.of(starts, others, torch.ones(2), torch.arange(2))
     # Every score in the usual shape, and every option once.
     cases = [(score, 4, 32, torch.float32, 0.0, plain) for score in USED]
     for score, heads, width, dtype, dropout, side in [

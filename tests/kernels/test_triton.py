@@ -141,10 +141,8 @@ def test_triton_layers_match_pyg(name, autocast):
 @pytest.mark.parametrize("width", [3, 130])
 def test_triton_products_match_dense_ones(width):
     matrix = sparse.random_array((8, 12), density=0.7, rng=0, dtype=np.float32)
-    dense, (firsts, seconds) = (
-        torch.randn(12, width, requires_grad=True),
-        np.random.default_rng(0).integers(5, size=(2, 40)),
-    )
+    dense = torch.randn(12, width, requires_grad=True)
+    firsts, seconds = np.random.default_rng(0).integers(5, size=(2, 40))
     ours = SparseMatrix.of(matrix) @ dense, pair_products(dense, firsts, seconds)
     assert_same_gradients(
         ours, [torch.tensor(matrix.toarray()) @ dense, (dense[firsts] * dense[seconds]).sum(1)], [dense], [dense]
@@ -152,10 +150,8 @@ def test_triton_products_match_dense_ones(width):
 
 
 def test_triton_drops_the_stated_share_of_entries_in_both_directions():
-    matrix, identity = (
-        SparseMatrix.of(sparse.csr_array(np.ones((12, 40), np.float32))).dropped(0.25, 7),
-        torch.eye(40, requires_grad=True),
-    )
+    matrix = SparseMatrix.of(sparse.csr_array(np.ones((12, 40), np.float32))).dropped(0.25, 7)
+    identity = torch.eye(40, requires_grad=True)
     kept = matrix @ identity
     assert (kept == 0).float().mean().item() == pytest.approx(0.25, abs=0.06)
     torch.testing.assert_close(torch.autograd.grad(kept.square().sum() / 2, identity)[0], kept.T @ kept)

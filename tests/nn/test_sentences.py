@@ -20,10 +20,8 @@ TOPICS = {
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
     """An encoder with random weights, so that no test needs a download."""
-    folder, words = (
-        tmp_path_factory.mktemp("encoder"),
-        ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *" ".join(TOPICS.values()).split()],
-    )
+    folder = tmp_path_factory.mktemp("encoder")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *" ".join(TOPICS.values()).split()]
     BertTokenizerFast(vocab={word: place for place, word in enumerate(words)}).save_pretrained(folder)
     BertModel(
         BertConfig(

@@ -49,10 +49,8 @@ def test_the_authors_variant_by_hand():
 
 
 def test_views_change_what_they_name():
-    batch, rng = (
-        Batches.of(gk.read_graphs(shapes(30).graphs).packed, None).take(np.arange(120)),
-        np.random.default_rng(0),
-    )
+    batch = Batches.of(gk.read_graphs(shapes(30).graphs).packed, None).take(np.arange(120))
+    rng = np.random.default_rng(0)
     made = {name: viewed(batch, np.full(120, place), rng) for place, name in enumerate(VIEWS)}
     assert len(made["fewer nodes"].x) / len(batch.x) == pytest.approx(0.9, abs=0.03)
     assert made["subgraph"].graphs.sizes.tolist() == np.ceil(0.2 * batch.graphs.sizes).tolist()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graphken import wording
+from graphken.cli import options
 
 if TYPE_CHECKING:
     from graphken.estimator import Estimator
@@ -15,9 +16,7 @@ if TYPE_CHECKING:
 def finish(
     model: "Estimator", result: "Result", out: Path, no_report: bool, extra_files: Mapping[str, bytes] | None = None
 ) -> None:
-    if (
-        os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ
-    ):  # Under torchrun, one process writes.
+    if options.under_torchrun() and os.environ.get("RANK", "0") != "0":  # One process writes.
         return
     files = result.write(out, {"model.safetensors": model.to_bytes(), **(extra_files or {})}, report=not no_report)
     print(*wording.reading(result.summary), "", result, "", f"Wrote {', '.join(files)} in {out}", sep="\n")

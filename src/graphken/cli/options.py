@@ -110,7 +110,8 @@ def taking(group: Group) -> Callable[[Command], Command]:
 
 
 def under_torchrun() -> bool:
-    return int(os.environ.get("WORLD_SIZE", 1)) > 1
+    """Other launchers set WORLD_SIZE too, for runs that have nothing to do with each other."""
+    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
 
 
 def picked(given: Mapping[str, Any], group: Group) -> dict[str, Any]:

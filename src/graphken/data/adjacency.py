@@ -58,10 +58,8 @@ def rows_of(matrix: sparse.csr_array, rows: sweeps.Rows) -> sparse.csr_array:
 
 def _sorted(lists: Sequence[EdgeList], node_count: int, directed: bool) -> dict[str, Any]:
     """Each run of edges is sorted into a list of keys. A range of rows then takes its share of every run."""
-    weighted, total = (
-        any(own.weights is not None for own in lists),
-        sum(len(own.sources) for own in lists) * (2 - directed),
-    )
+    weighted = any(own.weights is not None for own in lists)
+    total = sum(len(own.sources) for own in lists) * (2 - directed)
     keys, values = workspace.empty((total,), np.int64), workspace.empty((total * weighted,), np.float32)
     runs = [(own, block) for own in lists for block in sweeps.blocks(len(own.sources), EDGES_AT_ONCE)]
     offsets = bounds([(block.stop - block.start) * (2 - directed) for _, block in runs])

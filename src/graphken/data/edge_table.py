@@ -82,15 +82,11 @@ def read_edges(
         notes.append(f"Added {len(strangers):,} nodes that only the edges name; they follow the listed nodes.")
     elif len(lost):
         notes.append(f"Dropped {len(lost):,} edges to {len(strangers):,} nodes that are not in the node table.")
-        kept, ends, strangers = (
-            np.isin(np.arange(len(table)), lost, invert=True),
-            [_without(own, lost) for own in ends],
-            [],
-        )
-    rest, weights = (
-        table.only([name for name in table.frame.columns if name not in roles or name == table.find(weight or "")]),
-        None,
-    )
+        kept = np.isin(np.arange(len(table)), lost, invert=True)
+        ends = [_without(own, lost) for own in ends]
+        strangers = []
+    rest = table.only([name for name in table.frame.columns if name not in roles or name == table.find(weight or "")])
+    weights = None
     if weight is not None:
         weight = table.require(weight, "--weight")
         weights, roles[weight] = _weights(rest, weight)[kept], "weight"

@@ -11,12 +11,12 @@ from scipy import sparse
 
 from graphken.data.archives import check_unpacked_size
 from graphken.data.objects import Tables, tables_of
-from graphken.data.tables import text_of
-from graphken.errors import InputError
+from graphken.data.text_files import ending_of, text_of
+from graphken.errors import InputError, reason_of
 
 
 def tables_in_file(path: Path, encoding: str | None) -> Tables:
-    ending = Path(path.name.lower().removesuffix(".gz")).suffix
+    ending = ending_of(path)
     if ending not in (".gml", ".graphml", ".npz"):
         raise InputError(
             f"{path} is no folder, and no GML, GraphML or .npz file. A node table needs its edge table too."
@@ -36,7 +36,7 @@ def tables_in_file(path: Path, encoding: str | None) -> Tables:
         zipfile.BadZipFile,
         zlib.error,
     ) as error:
-        raise InputError(f"Cannot read {path} as a graph: {getattr(error, 'strerror', None) or error}.") from error
+        raise InputError(f"Cannot read {path} as a graph: {reason_of(error)}.") from error
 
 
 def _networkx(path: Path, ending: str, encoding: str | None) -> object:

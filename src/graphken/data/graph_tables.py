@@ -41,10 +41,8 @@ def from_tables(
 
     Node ids need differ only within a graph. Where they differ throughout, the edges need no graph column.
     """
-    graph, node = (
-        _column(nodes, named["graph"], GRAPH_COLUMNS, "--graph"),
-        _column(nodes, named["id"], NODE_COLUMNS, "--id"),
-    )
+    graph = _column(nodes, named["graph"], GRAPH_COLUMNS, "--graph")
+    node = _column(nodes, named["id"], NODE_COLUMNS, "--id")
     source, target = (edges.require(named[end] or end, f"--{end}") for end in ("source", "target"))
     edge_graph = next(filter(None, map(edges.find, [graph, *GRAPH_COLUMNS])), None)
     table, owners, per_graph = _graphs(nodes, graph, graphs, named["label"], graphs is None and not named["labels"])
@@ -110,9 +108,7 @@ def _graphs(
             per_graph[name] = "belongs to the graph"
             if graphs is None:
                 frame[name] = nodes.frame[name].where(values.notna().to_numpy()).groupby(owners).first().array
-        elif labels_here and name == nodes.find(
-            label or "label"
-        ):  # Otherwise it describes nodes, as an atom's type does.
+        elif labels_here and name == nodes.find(label or "label"):  # Otherwise it describes nodes, as an element does.
             raise InputError(
                 f"{nodes.place(int(differs.argmax()))}: this graph's nodes differ in {name!r}. Give a graph one label "
                 "or, if the column describes the nodes, pass the graphs' labels with --labels."

@@ -15,14 +15,14 @@ from scipy import sparse
 from graphken import sweeps, workspace
 from graphken.data.archives import check_unpacked_size
 from graphken.data.cells import positions
-from graphken.data.tables import text_of
+from graphken.data.text_files import ending_of, text_of
 from graphken.errors import InputError
 
 MAX_FEATURES = 2**21
 
 
 def read_features(source: Any, keys: pa.Array) -> Any:
-    from_json = isinstance(source, str | PathLike) and Path(source).name.lower().endswith((".json", ".json.gz"))
+    from_json = isinstance(source, str | PathLike) and ending_of(Path(source)) == ".json"
     return read_matrix(_from_json(Path(source), keys) if from_json else source, len(keys))
 
 

@@ -12,7 +12,8 @@ from graphken import progress, threads
 from graphken.data.cells import as_text
 from graphken.data.collection import Collection
 from graphken.data.packed import PackedGraphs, bounds, joined
-from graphken.data.tables import Table, text_of
+from graphken.data.tables import Table
+from graphken.data.text_files import text_of
 from graphken.errors import InputError, listing
 
 AT_ONCE = 2000

@@ -63,7 +63,7 @@ def truth(folder: Path) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     for part in ("train", "valid", "test"):
         path = schemes[0] / kind / f"{part}.csv.gz"
         split[part] = _checked(np.concatenate(list(_csv_blocks(path))).ravel(), len(values), path)
-    return np.nan_to_num(values.ravel().astype(float), nan=-1).astype(np.int64), split
+    return np.nan_to_num(values.ravel().astype(float), nan=-1).clip(-1, 2**62).astype(np.int64), split
 
 
 def _labelled_type(raw: Path) -> str:
@@ -108,15 +108,11 @@ def _nodes(folder: Path, count: int) -> NodeSet:
 
 
 def _edges(folder: Path, *node_counts: int) -> tuple[np.ndarray, np.ndarray]:
-    count, path, filled = _count(folder / "num-edge-list.csv.gz"), folder / "edge.csv.gz", 0
+    count, path = _count(folder / "num-edge-list.csv.gz"), folder / "edge.csv.gz"
     ends = workspace.empty((count,), np.int32), workspace.empty((count,), np.int32)
-    for block in _csv_blocks(path):
-        if (filled := filled + len(block)) > count:
-            break
+    for start, block in _placed(_csv_blocks(path), count, path):
         for own, column, nodes in zip(ends, block.T, node_counts, strict=True):
-            workspace.write(own, filled - len(block), _checked(column, nodes, path))
-    if filled != count:
-        raise ValueError(f"{path} does not have the {count:,} rows that it should")
+            workspace.write(own, start, _checked(column, nodes, path))
     return ends
 
 
@@ -138,15 +134,22 @@ def _checked(rows: np.ndarray, count: int, path: Path) -> np.ndarray:
 
 
 def _gathered(blocks: Iterator[np.ndarray], count: int, dtype: type, path: Path) -> np.ndarray:
-    out, filled = None, 0
+    out: np.ndarray = np.zeros(0, dtype)
+    for start, block in _placed(blocks, count, path):
+        out = out if start else workspace.empty((int(count), *block.shape[1:]), dtype)
+        workspace.write(out, start, block)
+    return out
+
+
+def _placed(blocks: Iterator[np.ndarray], count: int, path: Path) -> Iterator[tuple[int, np.ndarray]]:
+    """Each block with its first row. There must be `count` rows in all."""
+    filled = 0
     for block in blocks:
-        out = workspace.empty((int(count), *block.shape[1:]), dtype) if out is None else out
         if (filled := filled + len(block)) > count:
             break
-        workspace.write(out, filled - len(block), block)
-    if out is None or filled != count:
+        yield filled - len(block), block
+    if filled != count:
         raise ValueError(f"{path} does not have the {count:,} rows that it should")
-    return out
 
 
 def _csv_blocks(path: Path) -> Iterator[np.ndarray]:

@@ -20,6 +20,7 @@ from graphken.data.node_table import distinct_keys
 from graphken.data.objects import is_networkx, is_pyg
 from graphken.data.reading import listed
 from graphken.data.tables import AbsentColumn, Table, TableSource, read_table
+from graphken.data.text_files import ending_of
 from graphken.errors import InputError, listing
 
 
@@ -127,7 +128,7 @@ def _collection(
         return from_tables(nodes, links, None, named, ignore)
     if isinstance(data, str | PathLike):
         path = Path(data)
-        ending = Path(path.name.lower().removesuffix(".gz")).suffix
+        ending = ending_of(path)
         if ending == ".zip" or (path.is_dir() and tu.holds_tu(path)):
             return tu.read_tu(path, ignore)
         if path.is_dir():

@@ -13,7 +13,7 @@ import pandas as pd
 from graphken.data.archives import check_unpacked_size
 from graphken.data.collection import Collection, collected, numbered
 from graphken.data.tables import Table
-from graphken.errors import InputError, listing
+from graphken.errors import InputError, listing, reason_of
 
 INDICATOR = "_graph_indicator.txt"
 MAX_EMPTY_GRAPHS = 10**6
@@ -31,7 +31,7 @@ def read_tu(path: Path, ignore: Names[str]) -> Collection:
         with zipfile.ZipFile(path) as archive:
             return _read(zipfile.Path(archive), path, ignore)
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+        raise InputError(f"Cannot read {path}: {reason_of(error)}.") from error
 
 
 def _indicators(folder: Any, depth: int = 2) -> list[Any]:

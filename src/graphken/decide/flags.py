@@ -119,8 +119,8 @@ def decide(
         "flagged": int(unknown.sum()),
         "p_value_threshold": threshold,
         "expected_false_flags": min(threshold * min(known, 1) * len(pool), float(unknown.sum())),
-        "unknown_share": float(np.clip(1 - known, 0, 1)),
-        "unknown_share_range": np.clip([1 - known - margin, 1 - known + margin], 0, 1).tolist(),
+        "unknown_share": max(1 - known, 0.0),
+        "unknown_share_range": (max(1 - known, 0) + np.array([-margin, margin])).clip(0, 1).tolist(),
         "enough_labels": not shortfall,
     }
     return Decision(p, unknown, in_promise, facts, shortfall + notes)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphken import cluster, devices, progress, sweeps, threads, workspace
+from graphken import cluster, devices, progress, sweeps, threads
 from graphken.data.labels import Labels
 from graphken.errors import InputError
 from graphken.method import Method, Output, State, TrainingLabels
@@ -70,8 +70,8 @@ def split(labels: Labels, rng: np.random.Generator) -> Folds:
 
 
 def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Generator) -> list[State]:
-    generators, in_memory = rng.spawn(folds.count), not workspace.current().resumable
-    side_by_side = folds.count > 1 and in_memory and devices.name() == "cpu" and cluster.size() == 1
+    generators = rng.spawn(folds.count)
+    side_by_side = folds.count > 1 and devices.name() == "cpu" and cluster.size() == 1
     states = threads.in_threads(
         lambda fold: method.fit(prepared, folds.training(fold), generators[fold]),
         range(folds.count),
@@ -108,9 +108,8 @@ def score_items(method: Method, prepared: Any, states: list[State], folds: Folds
     for fold in progress.steps(range(len(states)), "Scoring"):
         counted = np.ones(item_count, bool)
         counted[folds.rows[(folds.fold != fold) & (folds.fold != NO_FOLD)]] = False
-        method.apply(
-            states[fold], prepared, np.arange(1)
-        )  # Whatever it works out for all rows, it does on every process.
+        # Whatever it works out for all rows, it does on every process.
+        method.apply(states[fold], prepared, np.arange(1))
         shared = [by_fold[fold], *[probabilities] * (fold == len(states) - 1)]
         sweeps.sweep(partial(score_block, fold, counted), cuts, *shared, threaded=threaded)
         unseen = by_fold[fold, counted] if counted.any() else by_fold[fold]

@@ -42,10 +42,8 @@ def find_groups(flagged: np.ndarray, others: np.ndarray, weight: float, rng: np.
         every = np.vstack([pieces, clusters(others, int(np.clip(len(others) // 40, 1, PIECES)), rng)])
         around = weight * np.bincount((others @ every.T).argmax(1), minlength=len(every))[: len(pieces)]
     scattered = sizes < MOSTLY_FLAGGED * (sizes + around)
-    scattered, piece = (
-        np.pad(scattered, (0, len(every) - len(pieces)), constant_values=True),
-        (flagged @ every.T).argmax(1),
-    )
+    scattered = np.pad(scattered, (0, len(every) - len(pieces)), constant_values=True)
+    piece = (flagged @ every.T).argmax(1)
     points, piece = flagged[~scattered[piece]], piece[~scattered[piece]]
     if len(points) < SMALLEST:
         return Groups(flagged[:0], every, scattered)

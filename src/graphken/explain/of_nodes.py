@@ -29,10 +29,8 @@ class NodeDescriber:
         for name, kind in kinds.items():
             if kind in ("text", "category"):
                 learned: dict[str, Any] = {}
-                counts, form = (
-                    counts_of(columns[name].iloc[rows], learned, split=kind == "text"),
-                    f"{name} = " * (kind != "text"),
-                )
+                counts = counts_of(columns[name].iloc[rows], learned, split=kind == "text")
+                form = f"{name} = " * (kind != "text")
                 held.append((counts, [form + word for word in learned["vocabulary"]].__getitem__))
             elif kind == "number":
                 measured[name] = workspace.read(columns[name].to_numpy(), rows)

@@ -54,8 +54,9 @@ def features_of(graphs: PackedGraphs, width: int, learned: State | None) -> Feat
         return learned["blocks"].setdefault(name, {})
 
     for name in PATTERNS:
-        columns = own(name).setdefault("columns", subtrees.common_columns(raw[name], MOST_PATTERNS, 2))
-        raw[name] = raw[name][:, columns]
+        if "columns" not in own(name):
+            own(name)["columns"] = subtrees.common_columns(raw[name], MOST_PATTERNS, 2)
+        raw[name] = raw[name][:, own(name)["columns"]]
     kinds, sizes = raw["node kinds"][:, :COUNTED_KINDS].toarray(), graphs.sizes.clip(1)[:, None]
     measures = np.hstack([raw["shape"], raw.pop("measures"), np.sqrt(kinds), np.sqrt(kinds / sizes)], dtype=np.float32)
     scaled = z_scores(raw["shape"], own("statistics"))
@@ -72,10 +73,8 @@ def _described(graphs: PackedGraphs, learned: State) -> dict[str, Any]:
     hashes = subtrees.grown(graphs, attributes.node_hashes(graphs, learned["attributes"]), 2)
     own, near, far = (subtrees.counts_of(graphs, depth) for depth in hashes)
     found = dict(zip(PATTERNS, (own, subtrees.pair_counts(graphs, hashes[0]), near, far), strict=True))
-    sizes, values = (
-        graphs.sizes.clip(1)[:, None].astype(np.float32),
-        attributes.continuous(graphs, learned["attributes"]),
-    )
+    sizes = graphs.sizes.clip(1)[:, None].astype(np.float32)
+    values = attributes.continuous(graphs, learned["attributes"])
     means = graphs.sums(values) / sizes
     spreads = np.sqrt((graphs.sums(values**2) / sizes - means**2).clip(0))
     found |= {"shape": shapes.statistics(graphs), "measures": np.hstack([shapes.degree_shares(graphs), means, spreads])}

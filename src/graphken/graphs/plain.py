@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from scipy.special import softmax
 from torch import Tensor, nn
-from torch.nn import functional
 
 from graphken.data.packed import PackedGraphs
 from graphken.method import Output, State, TrainingLabels
-from graphken.nn.batch import Batch, Batches, balanced_draw, batch_size
+from graphken.nn.batch import Batch, Batches, balanced_loss, batch_size
 from graphken.nn.dropout import Dropout
 from graphken.nn.graph_encoders import Norm, Stack
 from graphken.nn.seeds import seeded_network
@@ -63,8 +62,7 @@ class Plain:
         count = batch_size(prepared.graphs.sizes, self.batch, self.batch_nodes)
 
         def loss(_: int) -> Tensor:
-            drawn = balanced_draw(classes, count, rng)
-            return functional.cross_entropy(network(prepared.take(rows[drawn]))[0], torch.as_tensor(classes[drawn]))
+            return balanced_loss(lambda drawn: network(prepared.take(drawn))[0], training_labels, count, rng)
 
         with seeded_network(rng, lambda: self.network(prepared.width, class_count)) as network:
             train(

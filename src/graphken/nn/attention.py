@@ -29,10 +29,8 @@ def attend(
     options = Options(np.float32(slope), np.float32(scale), np.float32(dropout), draw_seed() if dropout else 0)
     if all(part is None or devices.has_cpu_kernel(part) for part in (*operands, bias)):
         shape = Shape(heads, attention.padded_width(width), score)
-        setting, matrices = (
-            (shape, edges, options, with_attention),
-            [_as_matrix(part, shape.width) for part in operands],
-        )
+        setting = (shape, edges, options, with_attention)
+        matrices = [_as_matrix(part, shape.width) for part in operands]
         if layer.concat and shape.width == width:
             return _Attention.apply(setting, None if bias is None else bias[None], *matrices)
         out, weights = _Attention.apply(setting, None, *matrices)

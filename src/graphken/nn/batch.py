@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from graphken import devices, threads
 from graphken.data import operators
 from graphken.data.node_inputs import learn_inputs, node_inputs
 from graphken.data.packed import PackedGraphs, runs
 from graphken.kernels.rows import rows_of_matrix
-from graphken.method import State
+from graphken.method import State, TrainingLabels
 from graphken.nn.edges import Edges
 from graphken.nn.sparse import SparseMatrix
 
@@ -107,6 +108,14 @@ def balanced_draw(classes: np.ndarray, count: int, rng: np.random.Generator) -> 
     """Places of labels, with every class as likely as any other."""
     chances = 1 / np.bincount(classes)[classes]
     return rng.choice(len(classes), min(count, len(classes)), replace=False, p=chances / chances.sum())
+
+
+def balanced_loss(
+    logits_of: Callable[[np.ndarray], Tensor], labels: TrainingLabels, count: int, rng: np.random.Generator
+) -> Tensor:
+    """The cross-entropy on one such draw. `logits_of` takes rows."""
+    drawn = balanced_draw(labels.classes, count, rng)
+    return functional.cross_entropy(logits_of(labels.rows[drawn]), torch.as_tensor(labels.classes[drawn]))
 
 
 def sum_by(groups: Tensor, values: Tensor, count: int) -> Tensor:

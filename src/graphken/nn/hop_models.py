@@ -59,10 +59,8 @@ def _weighted(weights: Tensor, encoded: Tensor) -> Tensor:
 class MLP(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self.drop, self.layers = (
-            Dropout(sizes.input_dropout),
-            mlp(sizes.inputs, sizes.width, sizes.classes, sizes.layers + 1, sizes.dropout),
-        )
+        self.drop = Dropout(sizes.input_dropout)
+        self.layers = mlp(sizes.inputs, sizes.width, sizes.classes, sizes.layers + 1, sizes.dropout)
 
     def forward(self, hops: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.layers[:-2](self.drop(hops[0]))
@@ -73,10 +71,8 @@ class SIGN(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         inputs, classes, hops, _, width, layers, dropout, input_dropout, *_ = sizes
-        self.drop, self.encoders = (
-            Dropout(input_dropout),
-            nn.ModuleList(mlp(inputs, width, width, layers, dropout) for _ in range(hops)),
-        )
+        self.drop = Dropout(input_dropout)
+        self.encoders = nn.ModuleList(mlp(inputs, width, width, layers, dropout) for _ in range(hops))
         self.head = nn.Sequential(nn.PReLU(), Dropout(dropout), *mlp(hops * width, width, classes, 2, dropout))
 
     def forward(self, hops: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
@@ -165,10 +161,8 @@ class GAMLP(nn.Module):
         inputs, classes, hops, label_hops, width, _, dropout, input_dropout, _, label_dropout = sizes
         deep = form == "deep"
         self.drop, self.drop_labels = Dropout(input_dropout), Dropout(label_dropout)
-        self.attention, self.residual = (
-            HopAttention(form, inputs, hops, sizes),
-            None if deep else Linear(inputs, width),
-        )
+        self.attention = HopAttention(form, inputs, hops, sizes)
+        self.residual = None if deep else Linear(inputs, width)
         self.head = nn.Sequential(nn.PReLU(), Dropout(dropout), Head(width, width, classes, 6 if deep else 4, dropout))
         self.label_attention = HopAttention(form, classes, label_hops, sizes) if deep and label_hops else None
         self.labels = mlp(width if deep else classes, width, classes, LABEL_LAYERS, dropout) if label_hops else None

@@ -15,11 +15,9 @@ BLOCKS = 3
 class Block(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.left, self.right, self.joined = (
-            two_layers(inputs, width),
-            two_layers(inputs, width),
-            nn.Linear(inputs + width, width),
-        )
+        self.left = two_layers(inputs, width)
+        self.right = two_layers(inputs, width)
+        self.joined = nn.Linear(inputs + width, width)
 
     def forward(self, cells: Tensor, real: Tensor) -> Tensor:
         left, right = ((side(cells).relu() * real).permute(0, 3, 1, 2) for side in (self.left, self.right))
@@ -38,9 +36,8 @@ class PPGN(nn.Module):
     def embed(self, batch: Batch, edge_weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The last block's diagonal for the nodes; each block's largest value on and off it for the graphs."""
         graphs, sizes = batch.graphs, batch.graphs.sizes
-        scale = (
-            torch.as_tensor(graphs.degrees.clip(1)).float().rsqrt()
-        )  # Degrees stay unweighted: a weight may be negative.
+        # Degrees stay unweighted: a weight may be negative.
+        scale = torch.as_tensor(graphs.degrees.clip(1)).float().rsqrt()
         values = scale[batch.ends].prod(0) * (1 if edge_weights is None else edge_weights)
         nodes, pooled = torch.zeros(len(batch.x), self.width), torch.zeros(len(batch), self.head.in_features)
         bands, edge_starts = np.ceil(3 * np.log2(sizes.clip(1))), graphs.adjacency.indptr[graphs.starts]
@@ -52,19 +49,15 @@ class PPGN(nn.Module):
 
     def _padded(self, batch: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
         size, owners = int(batch.graphs.sizes.max()), batch.owners
-        place, (sources, targets) = (
-            torch.arange(len(owners)) - torch.as_tensor(batch.graphs.starts)[owners],
-            batch.ends,
-        )
+        place = torch.arange(len(owners)) - torch.as_tensor(batch.graphs.starts)[owners]
+        sources, targets = batch.ends
         cells = torch.zeros(len(batch), size, size, batch.x.shape[1] + 1)
         cells[owners[targets], place[targets], place[sources], 0] = values
         cells[owners, place, place, 1:] = batch.x
         present = torch.arange(size) < batch.sizes
-        real, diagonal, pooled = (
-            (present[:, None] & present[:, :, None])[..., None],
-            torch.eye(size, dtype=torch.bool)[..., None],
-            [],
-        )
+        real = (present[:, None] & present[:, :, None])[..., None]
+        diagonal = torch.eye(size, dtype=torch.bool)[..., None]
+        pooled = []
         for block in self.blocks:
             cells = block(cells, real)
             pooled.append(cells.diagonal(0, 1, 2).masked_fill(~present[:, None], -torch.inf).max(2).values)

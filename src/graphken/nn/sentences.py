@@ -20,7 +20,7 @@ from torch.nn import functional
 
 from graphken import checkpoints, devices, progress, sweeps, workspace
 from graphken.data.cells import as_text
-from graphken.errors import InputError
+from graphken.errors import InputError, reason_of
 from graphken.method import State
 from graphken.nn.contrastive import similarities
 from graphken.nn.seeds import seeded
@@ -62,7 +62,7 @@ class SentenceEncoder:
             ).float()
         except Exception as error:
             raise InputError(
-                f"Cannot load the text encoder {self.name!r}: {str(error).splitlines()[0]} Name a "
+                f"Cannot load the text encoder {self.name!r}: {reason_of(error)}. Name a "
                 "sentence-transformers model or folder with safetensors weights."
             ) from error
         tensors = list(model.named_parameters())

@@ -119,6 +119,7 @@ class OODGAT(NetworkMethod):
         training_labels: TrainingLabels,
         rng: np.random.Generator,
         merit: Callable[[Pass], float] = agreement,
+        warm_up: int = WARM_UP,
     ) -> State:
         inputs = prepared.features, prepared.edges
         network, epochs = self.trained(
@@ -129,7 +130,7 @@ class OODGAT(NetworkMethod):
             merit,
             check_every=10,
             patience=self.patience,
-            warm_up=min(WARM_UP, self.epochs - 1) if merit is agreement else 0,
+            warm_up=min(warm_up, self.epochs - 1),
         )
         return {"weights": weights_of(network), "classes": training_labels.class_count, "chosen": {"epochs": epochs}}
 

@@ -86,7 +86,8 @@ class SCR(Consistency):
         return 2 * min(features or self.columns, self.columns) * (3 + self.hops * subsets)
 
     def fits_in_threads(self, prepared: Hops) -> bool:
-        return self.backbone in ON_HOPS or is_small(prepared.graph)
+        holds_all_nodes = self.label_hops or self.stages > 1 or self.correct or self.smooth
+        return is_small(prepared.graph) or (self.backbone in ON_HOPS and not holds_all_nodes)
 
     def prepare(self, data: EncodedGraph, learned: State | None = None) -> Hops:
         return hops_of(data, self.hops, self.columns, self.symmetric, learned or {})
@@ -191,10 +192,8 @@ class SCR(Consistency):
         final, smoothed = self._outputs(backbone, state["stages"][-1]), None
         if self.correct or self.smooth:
             edges, count = operators.symmetrically_normalised(prepared.graph.undirected), prepared.graph.node_count
-            step, chances = (
-                multiplier(edges, 2 * STEPS * labels.class_count),
-                _chances(final, count, labels.class_count),
-            )
+            step = multiplier(edges, 2 * STEPS * labels.class_count)
+            chances = _chances(final, count, labels.class_count)
             smoothed = correct_and_smooth(chances[slice(0, count)], labels, step, self.correct, self.smooth)
         prepared.latest = latest = self, state["stages"], state["rows"], Fitted(early or final, final, smoothed)
         return latest[3]

@@ -67,11 +67,14 @@ class Auto:
 
     def apply(self, state: State, prepared: Items, rows: np.ndarray) -> Output:
         points = prepared.points(rows)
-        distances = _standardised(state, Known(Points.from_state(state["points"])).nearness(points).distances)
+        distances = _standardised(state, _known(state).nearness(points).distances)
         return Output(np.ones((len(rows), 1)), _remoteness(distances), points.embedding())
 
-    def compare(self, state: State, items: Items, contrast: batch.Contrast | None = None) -> Compared:
-        known, parts = Known(Points.from_state(state["points"])), []
+    def compare(self, state: State, items: Items) -> Compared:
+        return self._compared(state, _known(state), items, None)
+
+    def _compared(self, state: State, known: Known, items: Items, contrast: batch.Contrast | None) -> Compared:
+        parts = []
         for start in progress.steps(range(0, len(items), AT_ONCE), "Comparing"):
             points = items.points(np.arange(start, min(start + AT_ONCE, len(items))))
             distances, nearest, similarity = known.nearness(points)
@@ -89,11 +92,15 @@ class Auto:
         sampled = sampled.take(np.unique(sampled.signatures, return_index=True)[1])
         if min(len(sampled), len(familiar)) < batch.FEWEST:
             return self.compare(state, familiar).score, self.compare(state, new)
-        both = familiar.points(np.arange(len(familiar))).then(sampled)
-        distances = _standardised(state, Known(Points.from_state(state["points"])).nearness(both).distances)
+        known, both = _known(state), familiar.points(np.arange(len(familiar))).then(sampled)
+        distances = _standardised(state, known.nearness(both).distances)
         contrast = batch.fit(both, distances, len(familiar), self.landmarks, rng)
         scores = _remoteness(distances[: len(familiar)]) + contrast.familiar.astype(np.float32) / DISTANCE_WEIGHT
-        return scores, self.compare(state, new, contrast)
+        return scores, self._compared(state, known, new, contrast)
+
+
+def _known(state: State) -> Known:
+    return Known(Points.from_state(state["points"]))
 
 
 def _standardised(state: State, distances: np.ndarray) -> np.ndarray:

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from graphken.data.packed import runs
 from graphken.errors import InputError
 from graphken.method import TrainingLabels
 from graphken.nn import ppgn
-from graphken.nn.batch import Batch, balanced_draw, batch_size
+from graphken.nn.batch import Batch, balanced_loss, batch_size
 from graphken.nn.contrastive import pretrain
 from graphken.nn.graph_encoders import EmbeddingGIN
 from graphken.nn.seeds import seeded
@@ -93,8 +92,7 @@ def trained(
     count = batch_size(sizes, 32 if kind == "ppgn" else 128, 2**13)
 
     def loss(_: int) -> Tensor:
-        drawn = balanced_draw(labels.classes, count, rng)
-        return functional.cross_entropy(network(take(labels.rows[drawn])), torch.as_tensor(labels.classes[drawn]))
+        return balanced_loss(lambda drawn: network(take(drawn)), labels, count, rng)
 
     with seeded(rng):
         network = network_of(kind, take(np.arange(1)).x.shape[1], labels.class_count)

@@ -26,10 +26,8 @@ def multiply(rows: Segments, dense: Tensor, dropout: float = 0.0, seed: int = 0,
 
 
 def pair_products(rows: Tensor, firsts: Tensor, seconds: Tensor) -> Tensor:
-    out, columns = (
-        torch.empty(len(firsts), dtype=torch.float32, device=rows.device),
-        triton.next_power_of_2(rows.shape[1]),
-    )
+    out = torch.empty(len(firsts), dtype=torch.float32, device=rows.device)
+    columns = triton.next_power_of_2(rows.shape[1])
     pairs = max(TILE // columns, 1)
     arguments = rows.contiguous(), firsts, seconds, out, len(out)
     launch(

@@ -1,0 +1,39 @@
+"""A file's text, plain or gzipped."""
+
+import codecs
+import gzip
+import zlib
+from pathlib import Path
+
+import charset_normalizer
+
+from graphken.errors import InputError, reason_of
+
+MAX_TEXT_BYTES = 2**31 - 1
+
+
+def ending_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def text_of(path: Path, encoding: str | None) -> str:
+    content = bytearray()
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            while chunk := file.read(2**24):
+                content += chunk
+                if len(content) > MAX_TEXT_BYTES:
+                    raise InputError(f"{path} holds more than 2 GiB of text, which is the limit. Save it as Parquet.")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {reason_of(error)}.") from error
+    try:
+        if encoding:
+            return codecs.decode(content, encoding).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path} with --encoding {encoding}: {error}.") from error
+    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(
+            f"{path} is not UTF-8, UTF-16 or Windows text. Save it as CSV or Parquet, or name its --encoding."
+        )
+    return text.removeprefix("\ufeff")
