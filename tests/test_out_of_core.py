@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import graphken as gk
-from graphken import checkpoints, sweeps, workspace
+from graphken import checkpoints, sweeps, threads, workspace
 from graphken.data import adjacency, edge_table, tables
 from graphken.decide import folds
 from graphken.evaluation import measures
@@ -114,8 +114,10 @@ def test_a_disk_that_is_too_small_is_refused_before_the_work(sample, monkeypatch
         gk.NodeClassifier(memory="8").fit(graph)
 
 
-def test_a_stopped_run_goes_on_from_its_checkpoints(sample, as_if_large, monkeypatch):
-    expected, epochs, losses = answer("scr", "200K").table, [], consistency.Training._losses
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_stopped_run_goes_on_from_its_checkpoints(count, sample, as_if_large, monkeypatch):
+    with threads.limited(count):
+        expected, epochs, losses = answer("scr", "200K").table, [], consistency.Training._losses
 
     def counted(self, epoch):
         epochs.append(epoch)
@@ -125,12 +127,14 @@ def test_a_stopped_run_goes_on_from_its_checkpoints(sample, as_if_large, monkeyp
 
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(consistency.Training, "_losses", counted)
-    with pytest.raises(KeyboardInterrupt):
+    with threads.limited(count), pytest.raises(KeyboardInterrupt):
         answer("scr", "200K")
     monkeypatch.setattr(adjacency, "_sorted", lambda *_: pytest.fail("the edges were sorted again"))
     monkeypatch.setattr(walks.Walk, "step", None)
-    pd.testing.assert_frame_equal(answer("scr", "200K").table, expected, check_exact=True)
-    assert epochs[54:57] == [24, 20, 21]
+    with threads.limited(count):
+        pd.testing.assert_frame_equal(answer("scr", "200K").table, expected, check_exact=True)
+    assert epochs.count(0) == 5
+    assert count > 1 or epochs[54:57] == [24, 20, 21]
 
 
 def test_a_damaged_checkpoint_is_not_trusted():

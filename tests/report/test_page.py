@@ -101,3 +101,11 @@ def test_a_notebook_shows_the_same_page_in_a_frame(browser, tmp_path):
     page, complaints = opened(browser, tmp_path / "notebook.html", 1200)
     assert page.frame_locator("iframe").locator("h1").inner_text() in repr(result)
     assert not complaints
+
+
+def test_unusual_molecules_are_drawn():
+    unusual = ["[H][H]", "[H+]", "*C", "[He]", "[Fe]$[Fe]", "N->[Pt](Cl)(Cl)<-N", "C" * 300]
+    result = gk.Guard(false_flags=0.2).fit(smiles("acid", 40)).predict(unusual)
+    assert result.table["unknown"].all()
+    assert gk.read_graphs(unusual).packed.sizes[:2].tolist() == [2, 1]
+    assert all(f">{text}</text>" in result.report() for text in ("H", "H+", "He", "Pt"))

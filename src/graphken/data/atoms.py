@@ -94,7 +94,8 @@ def _checked(parse: Callable[[str], Any], text: str | None) -> Any:
     if not 0 < count <= MAX_ATOMS:
         raise ValueError(f"more than {MAX_ATOMS:,} atoms" if count else "no atoms")
     Chem.SanitizeMol(molecule)
-    return molecule if count == molecule.GetNumHeavyAtoms() else Chem.RemoveAllHs(molecule)
+    bare = molecule if count == molecule.GetNumHeavyAtoms() else Chem.RemoveAllHs(molecule)
+    return bare if bare.GetNumAtoms() else molecule  # Hydrogen itself keeps its atoms.
 
 
 def _parent_finder() -> Callable[[Any], Any]:

@@ -75,7 +75,7 @@ def _numbers(file: Any, dtype: type, columns: int | None = None, rows: int | Non
     if not file.exists():
         raise InputError(f"{file} is missing.")
     try:
-        with file.open("rb") as stream:
+        with file.open("rb") as stream, np.errstate(invalid="ignore"):
             values = pd.read_csv(stream, header=None, dtype=dtype, skipinitialspace=True).to_numpy()
     except pd.errors.EmptyDataError:
         values = np.zeros((0, columns or 0), dtype)

@@ -29,11 +29,8 @@ def sheet_as_csv(path: Path, role: str) -> str:
         _check_extent(path)
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {
-                name: sheet
-                for name in book.sheet_names
-                if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height
-            }
+            every = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+            sheets = {name: sheet for name, sheet in every.items() if sheet.height}
             named = [name for name in sheets if name.strip().casefold() in (role, f"{role}s")]
             named = named or [name for name, sheet in sheets.items() if sheet.width > 1]  # Notes have one column.
             if len(named or sheets) > 1:

@@ -61,13 +61,12 @@ class GraphDescriber:
 
     def sketch(self, row: int) -> Sketch | None:
         graph = self.taken(np.array([row]))
-        count = len(graph.kinds)
+        if not (count := len(graph.kinds)):
+            return None
         if self.smiles is not None and count <= MOST_ATOMS:
             from graphken.explain.molecules import sketch_of
 
             return sketch_of(graph)
-        if not count:
-            return None
         nodes = np.arange(count)
         if count > MOST_DRAWN:  # the busiest of the nodes nearest to the busiest
             hops = shortest_path(graph.links, unweighted=True, indices=graph.degrees.argmax())
