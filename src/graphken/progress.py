@@ -1,6 +1,6 @@
 """Progress of long work. Loops report through `steps`; nothing is drawn unless a caller is inside `shown`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -28,11 +28,16 @@ def shown() -> Iterator[None]:
 
 
 def steps(items: Sequence[Step], description: str) -> Iterator[Step]:
+    return following(items, len(items), description)
+
+
+def following(items: Iterable[Step], count: int, description: str) -> Iterator[Step]:
+    """For results that are still being made."""
     display = _display.get()
     if display is None:
         yield from items
         return
-    task = display.add_task(description, total=len(items))
+    task = display.add_task(description, total=count)
     try:
         for item in items:
             yield item

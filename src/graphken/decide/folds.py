@@ -77,7 +77,7 @@ def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Genera
         range(folds.count),
         worthwhile=side_by_side and hasattr(method, "fits_in_threads") and method.fits_in_threads(prepared),
     )
-    return [state for _, state in zip(progress.steps(generators, "Fitting"), states, strict=True)]
+    return list(progress.following(states, folds.count, "Fitting"))
 
 
 def renumbered(folds: Folds, states: list[State], rows: np.ndarray) -> tuple[Folds, list[State]]:

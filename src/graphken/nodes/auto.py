@@ -47,6 +47,9 @@ class Auto:
     def bytes_per_node(self, features: int, subsets: int) -> int:
         return 2 * self.width * (7 + 4 * subsets)
 
+    def fits_in_threads(self, prepared: Embedded) -> bool:
+        return True
+
     def prepare(self, data: EncodedGraph, learned: State | None = None) -> Embedded:
         """A large graph smooths half as many columns, and a huge one a quarter, for half as many steps."""
         size = int(np.searchsorted([LARGE, HUGE], data.node_count))

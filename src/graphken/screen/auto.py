@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from graphken import progress
+from graphken import progress, sweeps, threads
 from graphken.data.attributes import learn_attributes
 from graphken.data.packed import PackedGraphs
 from graphken.method import Output, State, TrainingLabels
@@ -74,14 +74,16 @@ class Auto:
         return self._compared(state, _known(state), items, None)
 
     def _compared(self, state: State, known: Known, items: Items, contrast: batch.Contrast | None) -> Compared:
-        parts = []
-        for start in progress.steps(range(0, len(items), AT_ONCE), "Comparing"):
-            points = items.points(np.arange(start, min(start + AT_ONCE, len(items))))
+        def compare_block(block: slice) -> tuple[np.ndarray, ...]:
+            points = items.points(np.arange(block.start, block.stop))
             distances, nearest, similarity = known.nearness(points)
             score = _remoteness(distances := _standardised(state, distances))
             if contrast is not None:
                 score += contrast.scores(points, distances) / DISTANCE_WEIGHT
-            parts.append((score, state["known_rows"][nearest], similarity, points.signatures))
+            return score, state["known_rows"][nearest], similarity, points.signatures
+
+        blocks = sweeps.blocks(len(items), AT_ONCE)
+        parts = progress.following(threads.in_threads(compare_block, blocks, len(blocks) > 1), len(blocks), "Comparing")
         return Compared(*map(np.concatenate, zip(*parts, strict=True)))
 
     def compare_batch(
