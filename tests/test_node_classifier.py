@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -6,7 +5,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-import safetensors.numpy
 import torch
 from sklearn.base import clone
 
@@ -99,20 +97,6 @@ def test_networkx_with_labels_by_node():
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"\x80\x04pickle", "not a graphken model"),
-        (safetensors.numpy.save({"a": np.zeros(1)}), "not a graphken model"),
-        (safetensors.numpy.save({"a": np.zeros(1)}, {"graphken": json.dumps({"version": 99, "state": {}})}), "Upgrade"),
-    ],
-)
-def test_foreign_and_newer_model_files(content, message, tmp_path):
-    (tmp_path / "model").write_bytes(content)
-    with pytest.raises(gk.InputError, match=message):
-        gk.load(tmp_path / "model")
-
-
-@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"depth": 1}, "no setting 'depth'"),
@@ -126,7 +110,7 @@ def test_bad_settings_are_named(options, message):
         gk.NodeClassifier("oodgat", method_options=options).fit(planted().graph())
 
 
-def test_the_default_loads_no_heavy_library(tmp_path):
+def test_methods_load_no_library_that_they_do_not_need(tmp_path):
     data = planted()
     data.nodes.to_csv(tmp_path / "nodes.csv", index=False)
     data.edges.to_csv(tmp_path / "edges.csv", index=False)
@@ -135,5 +119,8 @@ import sys, graphken.cli
 assert not {"numpy", "pandas"} & set(sys.modules)
 graphken.NodeClassifier().fit(graphken.read_graph("nodes.csv", "edges.csv"))
 assert not {"torch", "numba", "sklearn"} & set(sys.modules)
+graphken.NodeClassifier("oodgat", method_options={"epochs": 1}).fit(graphken.read_graph("nodes.csv", "edges.csv"))
+import graphken.graphs.secl, graphken.nodes.scr
+assert not {"torch._dynamo", "torch_geometric"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -148,6 +148,15 @@ def test_a_damaged_checkpoint_is_not_trusted():
         assert checkpoint.load() is None
 
 
+def test_a_checkpoint_keeps_a_matrix_that_was_in_memory(monkeypatch):
+    monkeypatch.setattr(checkpoints, "OWN_FILE", 0)
+    with workspace.opened("2K", None):
+        workspace.require(10**6)
+        matrix, checkpoint = np.arange(12.0).reshape(3, 4), checkpoints.Checkpoint("anything")
+        checkpoint.save({"rows": matrix, "turned": {"rows": matrix.T}})
+        assert np.array_equal(checkpoint.load()["turned"]["rows"], matrix.T)
+
+
 def test_with_very_many_labels_one_fold_calibrates(monkeypatch):
     monkeypatch.setattr(folds, "MANY_ITEMS", 0)
     monkeypatch.setattr(folds, "MANY_LABELS", 0)

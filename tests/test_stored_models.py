@@ -91,8 +91,16 @@ if __name__ == "__main__":
         gk.GraphClassifier(),
         gk.GraphClassifier("gin", method_options=small | {"layers": 1}),
         gk.Guard(),
+        *(
+            gk.NodeClassifier(name, method_options=small | {"heads": 2})
+            for name in ("oodgat", "supergat", "gcn", "gat")
+        ),
+        gk.GraphClassifier("secl", method_options=small | {"layers": 1, "tree_width": 4, "steps": 20}),
+        gk.Guard(method="aagod", method_options=small | {"scorer": "lof", "encoder_steps": 20}),
     ):
         path = STORED / f"{model_file.FORMAT_VERSION}-{model.job}-{model.method}.safetensors"
+        if path.exists():  # Its worth lies in having been written by older code.
+            continue
         model.fit(data_of("screen").smiles[:40] if model.job == "screen" else data_of(model.job)).save(path)
         model.predict(data_of(model.job)).table[["prediction", "score"]].round(3).to_csv(
             path.with_suffix(".csv"), index=False
