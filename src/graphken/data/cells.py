@@ -108,7 +108,7 @@ def _from_text(table: Table, name: str) -> pd.Series:
         return lowered.astype(object).map(TRUTHS).astype(float)
     values = text[given]
     sample = values.iloc[:: len(values) // 1000 + 1]
-    if (sample.str.contains(r"^\pL") & ~sample.str.contains(DATE_LIKE)).mean() > 0.5:  # Words need no closer look.
+    if (sample.str.contains("^[A-Za-z]") & ~sample.str.contains(DATE_LIKE)).mean() > 0.5:  # Words need no closer look.
         return text
     for parse in (_dates, _numbers):
         parsed = parse(values, table, name)
