@@ -1,5 +1,6 @@
 """Small graphs on the paths of large ones, by way of a tiny budget and lowered thresholds."""
 
+import itertools
 import os
 import shutil
 import signal
@@ -119,9 +120,11 @@ def test_a_stopped_run_goes_on_from_its_checkpoints(count, sample, as_if_large, 
     with threads.limited(count):
         expected, epochs, losses = answer("scr", "200K").table, [], consistency.Training._losses
 
+    turns = itertools.count(1)
+
     def counted(self, epoch):
         epochs.append(epoch)
-        if len(epochs) == 55:
+        if next(turns) == 55:
             raise KeyboardInterrupt
         return losses(self, epoch)
 
@@ -133,7 +136,7 @@ def test_a_stopped_run_goes_on_from_its_checkpoints(count, sample, as_if_large, 
     monkeypatch.setattr(walks.Walk, "step", None)
     with threads.limited(count):
         pd.testing.assert_frame_equal(answer("scr", "200K").table, expected, check_exact=True)
-    assert epochs.count(0) == 5
+    assert len(epochs) <= 5 * 30 + 10 * (count + 1)  # A stopped fold loses at most ten epochs.
     assert count > 1 or epochs[54:57] == [24, 20, 21]
 
 
