@@ -98,6 +98,7 @@ def _prefetch_source(shape: Any, operands: Operands, source: int) -> None:
 def _prefetch_target(shape: Any, operands: Operands, upstream: Outputs, target: int) -> None:
     prefetch(upstream.rows, target, 0, row_zeros(shape))
     prefetch(upstream.softmax, target, 0, head_zeros(shape))
+    prefetch(upstream.softmax, target, 2 * lane_count(head_zeros(shape)), head_zeros(shape))
     prefetch(operands.target_rows, target, 0, row_zeros(shape))
     prefetch(operands.target_terms, target, 0, head_zeros(shape))
 
