@@ -201,6 +201,7 @@ def test_statistics_agree_with_networkx():
     assert found[:, -1] == pytest.approx([nx.transitivity(graph) for graph in listed], abs=1e-5)
 
 
-def test_a_dative_bond_counts_both_ways():
+def test_dative_and_unspecified_bonds_count_as_single():
     graphs = gk.read_graphs(["N->[Pt](Cl)(Cl)<-N", "CN(C)(C)[Cu]"]).packed
     assert graphs.checked.degrees.tolist() == [1, 4, 1, 1, 1, 1, 4, 1, 1, 1]
+    assert gk.read_graphs(["C=C~O"]).packed.adjacency.toarray().tolist() == [[0, 4, 0], [4, 0, 2], [0, 2, 0]]

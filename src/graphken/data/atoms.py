@@ -16,7 +16,7 @@ MAX_ATOMS = 5000
 class Atoms(NamedTuple):
     sizes: np.ndarray
     kinds: np.ndarray
-    bond_ends: np.ndarray  # two rows; a dative bond is listed one way, and any other both ways
+    bond_ends: np.ndarray  # two rows, with each bond both ways
     bond_kinds: np.ndarray  # twice the order, so that an aromatic bond is 3
     problems: dict[int, str]
     salts: int
@@ -48,7 +48,7 @@ def atoms_of(texts: Sequence[str | None], are_smiles: bool, keep_salts: bool) ->
                     atom.GetTotalNumHs(),
                     atom.IsInRing(),
                 )
-            matrix = Chem.GetAdjacencyMatrix(molecule, True).ravel()
+            matrix = _bond_orders(molecule).ravel()
             sizes.append(len(own))
             invariants += own
             cells.append((matrix > 0).nonzero()[0])
@@ -65,6 +65,14 @@ def atoms_of(texts: Sequence[str | None], are_smiles: bool, keep_salts: bool) ->
         salts,
         smiles,
     )
+
+
+def _bond_orders(molecule: Any) -> np.ndarray:
+    """RDKit gives a dative bond an order one way only, and an unspecified bond none. Both count as single."""
+    orders = Chem.GetAdjacencyMatrix(molecule, True)
+    if np.count_nonzero(orders) == 2 * molecule.GetNumBonds():
+        return orders
+    return np.maximum(orders, Chem.GetAdjacencyMatrix(molecule))
 
 
 def _smiles_parser() -> Callable[[str], Any]:

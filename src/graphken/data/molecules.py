@@ -82,7 +82,6 @@ def _parsed(table: Table, texts: list[Any], column: str | None, keep_salts: bool
     for part, offset in zip(found, progress.steps(offsets, "Reading molecules"), strict=True):
         count = len(part.kinds)
         adjacency = sparse.csr_array((part.bond_kinds, tuple(part.bond_ends)), (count, count))
-        adjacency = adjacency.maximum(adjacency.T)
         parts.append(PackedGraphs(bounds(part.sizes), adjacency, part.kinds, np.zeros((count, 0), np.float32), names))
         problems |= {offset + row: reason for row, reason in part.problems.items()}
         salts += part.salts
