@@ -210,6 +210,16 @@ def test_a_kill_leaves_one_whole_run_and_the_next_run_tidies_up(event, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
+@pytest.mark.parametrize("name", ["model.safetensors", "summary.json"])
+def test_a_file_that_no_run_wrote_is_not_replaced(name, tmp_path):
+    (tmp_path / name).write_bytes(b'{"files": {}}')
+    with pytest.raises(gk.InputError, match=name):
+        output.check_folder(tmp_path, run_of(b""))
+    with pytest.raises(gk.InputError, match=name):
+        output.write_run(tmp_path, run_of(b"new"), {}, "")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b'{"files": {}}']
+
+
 @pytest.mark.parametrize("mine", [{}, {"mine.txt": b"mine"}])
 def test_runs_into_one_folder_do_not_mix(mine, tmp_path):
     output.write_files(tmp_path / "out", mine)

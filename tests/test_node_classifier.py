@@ -27,6 +27,15 @@ class NearestMean:
         return np.exp(-distances) / np.exp(-distances).sum(1, keepdims=True), distances.min(1), prepared[rows]
 
 
+def test_flagging_nearly_everything_comes_with_a_note():
+    data = planted()
+    shift = np.random.default_rng(0).normal(100 * data.nodes["label"].notna().to_numpy()[:, None], size=(600, 8))
+    result = gk.NodeClassifier(NearestMean()).fit_predict(
+        gk.read_graph(data.nodes[["id", "label"]], data.edges, features=np.tile(shift, 4))
+    )
+    assert any("Nearly every" in note for note in result.summary["notes"])
+
+
 def test_the_table_and_summary_tell_one_story():
     data = planted()
     result = gk.NodeClassifier().fit_predict(data.graph())

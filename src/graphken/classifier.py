@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphken.data.labels import Labels
+from graphken.decide.cautions import nearly_all
 from graphken.decide.flags import Promise, decide
 from graphken.decide.folds import Folds, score_items
 from graphken.errors import InputError
@@ -86,7 +87,7 @@ class Classifier(Estimator):
             **decision.facts,
             **self._method_facts(),
             "chosen": [fit["chosen"] for fit in fits if "chosen" in fit],
-            "notes": decision.notes,
+            "notes": decision.notes + nearly_all(decision.facts["flagged"], len(pool)),
         }
         return table_of(ids, given, classes, scored, decision), facts
 

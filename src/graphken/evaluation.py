@@ -10,6 +10,7 @@ import pandas as pd
 from graphken import progress
 from graphken.classifier import Classifier
 from graphken.data.labels import UNKNOWN, Labels, from_outside
+from graphken.data.reading import listed
 from graphken.decide import metrics
 from graphken.errors import InputError, listing
 from graphken.result import Result
@@ -75,12 +76,22 @@ def measures(result: Result, truth: np.ndarray) -> dict[str, Any]:
 
 
 def evaluate(
-    model: Classifier, data: Any, *, labels: Any = None, truth: Any = None, hide: Iterable[Any] | str | None = None
+    model: Classifier,
+    data: Any,
+    *,
+    labels: Any = None,
+    truth: Any = None,
+    hide: Iterable[Any] | str | None = None,
+    id: str | None = None,
+    label: str | None = None,
+    unlabelled: Any = (),
+    encoding: str | None = None,
 ) -> Evaluation:
     """Fit copies of `model`, and measure them on labels that they did not see.
 
     With `truth` (a file, frame, mapping or array, like `labels`), one fit is judged on the unlabelled items.
     Otherwise the classes in `hide`, or each class in turn, lose their labels and play the unknown.
+    The last four keywords say how to read `truth`, as in `read_graph`.
     """
     data = model.as_data(data, labels)
 
@@ -91,7 +102,7 @@ def evaluate(
         if hide:
             raise InputError("Give --truth or --hide, not both.")
         spelling = {str(name).casefold(): name for name in data.labels.classes if len(str(name)) > 2}
-        true = from_outside(truth, data.keys, unknown_is_a_class=True)
+        true = from_outside(truth, data.keys, listed(unlabelled), id, label, encoding, unknown_is_a_class=True)
         true = replace(true, classes=[spelling.get(str(name).casefold(), name) for name in true.classes])
         return Evaluation(pd.DataFrame([run(data, true.given)]))
     rng, rows = np.random.default_rng(abs(model.seed)), []

@@ -14,18 +14,22 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from graphken.errors import InputError
+from graphken.errors import InputError, listing
+from graphken.version import __version__
 
 SUMMARY = "summary.json"
 OPTIONAL = ("report.html", "edge_scores.csv", "label_next")  # Not every run writes these.
 DRAFT = ".graphken-draft-"
 
 
-def check_folder(folder: Path) -> None:
-    """Refuse, before the work starts, a folder that could not be written."""
+def check_folder(folder: Path, run_files: Collection[str] = ()) -> None:
+    """Refuse, before the work starts, a folder that could not be written, or could not take a run's files."""
     existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write to {folder}: {existing} is not a writable folder. Choose another with -o.")
+    if run_files and folder.is_dir():
+        with _writing(folder) as place:
+            _check_own(place, run_files)
 
 
 def write_files(folder: str | PathLike[str], files: Mapping[str, bytes]) -> None:
@@ -47,19 +51,43 @@ def write_run(folder: Path, files: dict[str, bytes], summary: dict[str, Any], fi
             names = chain([filled_in], (f"{stem}_{number}{ending}" for number in count(2)))
             free = next(name for name in names if name in unchanged or not (place / name).exists())
             files = {free if name == filled_in else name: content for name, content in files.items()}
-        listed = summary | {"files": {name: zlib.crc32(content) for name, content in files.items()}}
+        _check_own(place, [name for name, content in files.items() if not _holds(place / name, content)])
+        listed = (
+            {"graphken": __version__}
+            | summary
+            | {"files": {name: zlib.crc32(content) for name, content in files.items()}}
+        )
         text = json.dumps(listed, indent=2, ensure_ascii=False, default=str) + "\n"
         _replace(place, files := files | {SUMMARY: text.encode(errors="replace")}, unchanged - files.keys())
     return list(files)
 
 
-def _unchanged(folder: Path) -> set[str]:
+def _last_run(folder: Path) -> dict[str, int | None]:
+    """The files of the run before, with their checksums."""
     try:
-        listed = json.loads((folder / SUMMARY).read_bytes())["files"]
-        present = (path for path in folder.iterdir() if path.name.startswith(OPTIONAL) and path.name in listed)
-        return {path.name for path in present if zlib.crc32(path.read_bytes()) == listed[path.name]}
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        return summary["files"] | {SUMMARY: None} if "graphken" in summary else {}
     except (OSError, ValueError, KeyError, TypeError):
-        return set()
+        return {}
+
+
+def _unchanged(folder: Path) -> set[str]:
+    listed = _last_run(folder)
+    present = (path for path in folder.glob("*") if path.name.startswith(OPTIONAL) and path.name in listed)
+    return {path.name for path in present if path.is_file() and zlib.crc32(path.read_bytes()) == listed[path.name]}
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+
+
+def _check_own(folder: Path, names: Collection[str]) -> None:
+    own = _last_run(folder)
+    if foreign := [name for name in (*names, SUMMARY) if name not in own and (folder / name).is_file()]:
+        raise InputError(
+            f"{folder} holds {listing(foreign)}, which graphken's last run there did not write and this one would "
+            "replace. Move or delete what you need to, or choose another folder with -o."
+        )
 
 
 @contextmanager

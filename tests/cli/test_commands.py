@@ -113,6 +113,16 @@ def test_evaluate(data, capsys):
     assert "AUROC" in capsys.readouterr().out
 
 
+def test_the_truth_is_read_with_the_same_options(data):
+    names = {"id": "customer", "label": "segment"}
+    pd.read_csv("nodes.csv").rename(columns=names).to_csv("own.csv", index=False)
+    truth = pd.DataFrame({"customer": data.nodes["id"], "segment": data.truth})
+    truth.mask((truth == "c0").assign(customer=False)).to_csv("truth.csv", index=False, na_rep="NA")
+    options = ("--id", "customer", "--label", "segment", "--unlabelled", "NA", "--truth", "truth.csv", "-o", "out")
+    assert run("evaluate", "own.csv", "edges.csv", *options) == 0
+    assert json.loads(Path("out/evaluation.json").read_text())[0]["unknown_classes"] == "c3"
+
+
 def test_demo_writes_its_inputs_but_never_over_the_users(data, capsys):
     assert run("demo", "-o", ".") == 2
     assert run("demo", "-o", "demo") == run("demo", "-o", "demo") == 0

@@ -5,6 +5,7 @@ from scipy import sparse
 
 import graphken as gk
 from graphken.data.activity import activity
+from graphken.data.encoded import ACTIVITY
 from graphken.data.encoding import encode
 
 COUNT = 200
@@ -47,9 +48,32 @@ def test_columns_that_show_who_is_labelled_are_left_out():
         split=np.where(labelled, "train", "test"),
         checked=labelled,
         reviewed=mixed()["joined"].where(labelled),
+        reviewer=np.where(labelled & (np.arange(COUNT) > 20), "Ann", None),
+        minutes=labelled * np.arange(COUNT),
     )
     kinds = encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]
-    assert [name for name, kind in kinds.items() if "who is labelled" in kind] == ["split", "checked", "reviewed"]
+    marking = [name for name, kind in kinds.items() if "who is labelled" in kind]
+    assert marking == ["split", "checked", "reviewed", "reviewer", "minutes"]
+
+
+def test_a_split_column_is_still_left_out_after_more_labels():
+    nodes = IDS.assign(label=np.where(IDS["id"] < 40, IDS["id"] % 2, None), split=["train"] * 40 + ["test"] * 160)
+    nodes.loc[100:109, "label"] = 2
+    assert "who is labelled" in encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]["split"]
+
+
+def test_a_column_that_tells_rare_classes_from_a_large_one_is_kept():
+    classes = np.repeat([0, 1, 2], [30, 30, 1000])
+    labelled = np.isin(np.arange(1060), np.r_[:20, 30:50, 60:80])
+    nodes = pd.DataFrame({"id": range(1060), "label": np.where(labelled, classes, None), "rare": classes < 2})
+    assert encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]["rare"] == "number"
+
+
+def test_dates_that_stand_for_never_are_read():
+    nodes = IDS.assign(until=["9999-12-31", "0001-01-01", *["2024-01-01"] * (COUNT - 2)])
+    encoded, _ = encode(gk.read_graph(nodes, EDGES.assign(until=nodes["until"])))
+    assert all(np.isfinite(encoded.blocks[name]).all() for name in ("columns", ACTIVITY))
+    assert encoded.blocks["columns"][:3, 0].argsort().tolist() == [1, 2, 0]
 
 
 def test_the_unit_of_a_column_does_not_matter():

@@ -75,6 +75,34 @@ def test_minus_one_can_be_a_class():
     assert gk.read_graph(NODES.assign(label=["-1", "1", "", ""]), EDGES, unlabelled="").labels.classes == ["1", "-1"]
 
 
+def test_saying_what_one_label_means_leaves_the_others_in_doubt():
+    nodes = NODES.assign(label=["?", "NA", "x", "y"])
+    with pytest.raises(gk.InputError, match="'NA' may mean unlabelled"):
+        gk.read_graph(nodes, EDGES, unlabelled="?")
+    assert gk.read_graph(nodes, EDGES, unlabelled=["?", ""]).labels.classes == ["NA", "x", "y"]
+
+
+def test_whole_numbers_saved_as_floats_match():
+    nodes = pd.DataFrame({"id": ["1", "2.0", "3"], "label": ["1.0", "1", "2.0"]})
+    graph = gk.read_graph(nodes, pd.DataFrame({"source": ["1.0"], "target": ["2"]}))
+    assert (graph.labels.classes, graph.edges.sources[0], graph.edges.targets[0]) == (["1", "2"], 0, 1)
+    versions = nodes.assign(label=["1.0", "1.1", ""])
+    assert gk.read_graph(versions, EDGES.head(0)).labels.classes == ["1.0", "1.1"]
+
+
+def test_an_index_that_may_count_rows_is_not_taken_for_ids():
+    nodes, labels = pd.DataFrame({"id": [2, 0, 1]}), pd.Series(["x", "y", None])
+    for doubtful in (labels, labels.dropna()):
+        with pytest.raises(gk.InputError, match="ids or row numbers"):
+            gk.read_graph(nodes, EDGES.head(0), labels=doubtful)
+    assert gk.read_graph(nodes, EDGES.head(0), labels=labels.rename_axis("id")).labels.given.tolist() == [
+        None,
+        "x",
+        "y",
+    ]
+    assert gk.read_graph(nodes + 1, EDGES.head(0), labels=labels).labels.given.tolist() == ["x", "y", None]
+
+
 def test_letter_case_does_not_split_a_class():
     labels = gk.read_graph(NODES.assign(label=["Physics", "physics ", "Physics", "Art"]), EDGES).labels
     assert labels.classes == ["Art", "Physics"]

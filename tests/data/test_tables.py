@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import graphken as gk
-from graphken.data.cells import typed
+from graphken.data.columns import typed
 from graphken.data.tables import Table, read_table
 
 CLEAN = "id,label,size\n007,café,1.5\n1e5,,2\nNA,b,\n"
@@ -17,6 +17,7 @@ SAME = {
     "mark": CLEAN.encode("utf-8-sig"),
     "title": ("My table\n\n" + CLEAN).encode(),
     "padded title": ("My table,,\n,,\n" + CLEAN).encode(),
+    "title of two cells": ("Exported,2024-01-01\n" + CLEAN).encode(),
     "accents apart": CLEAN.replace("é", "e\u0301").encode(),
     "code fence": f"```csv\n{CLEAN}```\n".encode(),
     "separator line": ("sep=,\n" + CLEAN).encode(),
@@ -54,6 +55,18 @@ def test_quoted_text_over_many_lines(tmp_path):
     assert read_table(tmp_path / "t.csv", "node").frame["text"].tolist() == [text, '5" long']
 
 
+@pytest.mark.parametrize("sign", ["₹", "😀😀", "→±", "é"])
+def test_valid_utf_8_is_never_taken_for_windows_text(sign, tmp_path):
+    cells = [f"{sign}{number}" for number in range(300)]
+    pd.DataFrame({"region": "north", "x": cells}).to_csv(tmp_path / "t.csv")
+    assert read_table(tmp_path / "t.csv", "node").frame["x"].tolist() == cells
+
+
+def test_a_line_within_quotes_is_no_comment(tmp_path):
+    (tmp_path / "t.csv").write_text('# 5" disks\nsource,target,memo\n1,2,"rent\n# 12"\n# end\n')
+    assert read_table(tmp_path / "t.csv", "edge").frame["memo"].tolist() == ["rent\n# 12"]
+
+
 def test_a_named_encoding(tmp_path):
     (tmp_path / "t.csv").write_bytes("id,label\n1,кот\n".encode("koi8-r"))
     assert read_table(tmp_path / "t.csv", "node", "koi8-r").frame["label"].tolist() == ["кот"]
@@ -87,6 +100,14 @@ def column(*cells, separator=","):
         (["1,250", "3"], ";", [1.25, 3]),
         (["1,250", "3"], ",", [1250, 3]),
         (["Yes", "no", ""], ",", [1, 0, 0]),
+        (["₹1.5", "\\N", "#DIV/0!", "(null)"], ",", [1.5, 0, 0, 0]),
+        (["12.50 EUR", "3 EUR", "-1 EUR"], ",", [12.5, 3, -1]),
+        (["USD 12.50", "USD 3"], ",", [12.5, 3]),
+        (["1 day", "2 days", "30 days"], ",", [1, 2, 30]),
+        (["762", "3.650", *["1.234"] * 4], "\t", [762, 3650, *[1234] * 4]),
+        (["762", "3,650", *["1,234"] * 4], ";", [762, 3650, *[1234] * 4]),
+        (["762", "3.65", *["1.234"] * 4], "\t", [762, 3.65, *[1.234] * 4]),
+        (["762.000", "3.650", *["1.234"] * 4], ",", [762, 3.65, *[1.234] * 4]),
     ],
 )
 def test_numbers_as_people_write_them(cells, separator, expected):
@@ -99,6 +120,7 @@ def test_numbers_as_people_write_them(cells, separator, expected):
         ["2024-02-01", "2024-03-25"],
         ["01/02/2024", "25/03/2024"],
         ["2/1/2024", "3/25/2024"],
+        ["2024-02-01 00:00:00 CET", "2024-03-25 00:00:00 CEST"],
         ["1 Feb 2024", "March 25, 2024"],
     ],
 )
@@ -106,11 +128,18 @@ def test_dates_as_people_write_them(cells):
     assert column(*cells).tolist() == [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-25")]
 
 
+@pytest.mark.parametrize("cells", [["12B", "7B"], ["1st", "2nd"], ["64 GB", "1 TB"], ["Zone 1", "Zone 2"]])
+def test_codes_stay_text(cells):
+    assert column(*cells).tolist() == cells
+
+
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
         (["01/02/2024", "03/04/2024"], "day first or month first"),
         ([*map(str, range(30)), "3o"], "'3o' is not a number"),
+        ([*map(str, range(30)), *["not measured"] * 40], "'not measured' is not a number"),
+        ([f"{number} {unit}" for number in range(20) for unit in ("kg", "lb")], "mixes the units 'kg', 'lb'"),
         (["1", "inf"], "infinite"),
     ],
 )

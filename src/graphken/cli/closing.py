@@ -7,10 +7,17 @@ from typing import TYPE_CHECKING
 
 from graphken import wording
 from graphken.cli import options
+from graphken.output import check_folder
 
 if TYPE_CHECKING:
     from graphken.estimator import Estimator
     from graphken.result import Result
+
+MODEL_FILE = "model.safetensors"
+
+
+def check_out(out: Path, no_report: bool) -> None:
+    check_folder(out, ["predictions.csv", MODEL_FILE, *["report.html"] * (not no_report)])
 
 
 def finish(
@@ -18,5 +25,5 @@ def finish(
 ) -> None:
     if options.under_torchrun() and os.environ.get("RANK", "0") != "0":  # One process writes.
         return
-    files = result.write(out, {"model.safetensors": model.to_bytes(), **(extra_files or {})}, report=not no_report)
+    files = result.write(out, {MODEL_FILE: model.to_bytes(), **(extra_files or {})}, report=not no_report)
     print(*wording.reading(result.summary), "", result, "", f"Wrote {', '.join(files)} in {out}", sep="\n")

@@ -2,9 +2,8 @@ from typing import Any
 
 import graphken
 from graphken.cli import options
-from graphken.cli.closing import finish
+from graphken.cli.closing import check_out, finish
 from graphken.errors import InputError
-from graphken.output import check_folder
 
 
 @options.taking(options.NODE_FITTING)
@@ -13,7 +12,7 @@ def demo(out: options.Out, no_report: options.NoReport = False, **given: Any) ->
     model = graphken.NodeClassifier(**options.parameters(given))
     from graphken.demo import digits
 
-    check_folder(out)
+    check_out(out, no_report)
     data = digits()
     tables = {f"{name}.csv": table.to_csv(index=False).encode() for name, table in data._asdict().items()}
     for name, content in tables.items():

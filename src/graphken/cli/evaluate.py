@@ -39,7 +39,8 @@ def evaluate(
         options.refuse_others(given, INPUT, options.GRAPH_SET, "whole graphs")
         model = graphken.GraphClassifier(**options.parameters(given))
         read = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
-    evaluation = graphken.evaluate(model, read, truth=truth, hide=hide)
+    reading = {name: given[name] for name in ("id", "label", "unlabelled", "encoding")}
+    evaluation = graphken.evaluate(model, read, truth=truth, hide=hide, **reading)
     print(evaluation)
     if out:
         write_files(out, {"evaluation.json": evaluation.table.to_json(orient="records", indent=2).encode()})

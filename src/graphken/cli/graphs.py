@@ -6,8 +6,7 @@ from typer import Argument
 import graphken
 from graphken import threads
 from graphken.cli import options
-from graphken.cli.closing import finish
-from graphken.output import check_folder
+from graphken.cli.closing import check_out, finish
 
 
 @options.taking(options.GRAPH_SET | options.fitting("auto, secl, gin, gcn or sage."))
@@ -19,7 +18,7 @@ def graphs(
     **given: Any,
 ) -> None:
     """Give every graph or molecule a known class, or flag it as unknown."""
-    check_folder(out)
+    check_out(out, no_report)
     model = graphken.GraphClassifier(**options.parameters(given))
     with threads.limited(given["threads"]):
         read = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))

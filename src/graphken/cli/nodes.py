@@ -5,8 +5,7 @@ from typer import Option
 import graphken
 from graphken import threads
 from graphken.cli import options
-from graphken.cli.closing import finish
-from graphken.output import check_folder
+from graphken.cli.closing import check_out, finish
 
 
 @options.taking(options.ONE_GRAPH | options.NODE_FITTING | options.NODE_MODEL)
@@ -21,7 +20,7 @@ def nodes(
     **given: Any,
 ) -> None:
     """Give every node of a graph a known class, or flag it as unknown."""
-    check_folder(out)
+    check_out(out, no_report)
     own: dict[str, Any] = {"score_edges": score_edges, "distributed": options.under_torchrun()}
     model = graphken.NodeClassifier(**own, **options.parameters(given), **options.picked(given, options.NODE_MODEL))
     with threads.limited(given["threads"]):

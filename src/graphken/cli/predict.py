@@ -6,9 +6,8 @@ from typer import Argument
 import graphken
 from graphken import threads
 from graphken.cli import options
-from graphken.cli.closing import finish
+from graphken.cli.closing import MODEL_FILE, check_out, finish
 from graphken.errors import InputError
-from graphken.output import check_folder
 
 INPUT = options.ONE_GRAPH | options.GRAPH_SET | options.ROOM
 
@@ -24,9 +23,9 @@ def predict(
     **given: Any,
 ) -> None:
     """Score a grown graph, or new graphs or molecules, with a saved model."""
-    check_folder(out)
+    check_out(out, no_report)
     saved = graphken.load(
-        model / "model.safetensors" if model.is_dir() else model, threads=given["threads"], device=given["device"]
+        model / MODEL_FILE if model.is_dir() else model, threads=given["threads"], device=given["device"]
     )
     if given["false_flags"] is not None or given["fdr"] is not None:
         saved.set_params(false_flags=given["false_flags"], fdr=given["fdr"])

@@ -6,8 +6,7 @@ from typer import Argument
 import graphken
 from graphken import threads
 from graphken.cli import options
-from graphken.cli.closing import finish
-from graphken.output import check_folder
+from graphken.cli.closing import check_out, finish
 
 
 @options.taking(options.GRAPH_SET | options.fitting("auto, aagod, mahalanobis or lof."))
@@ -22,7 +21,7 @@ def screen(
     """Flag the new graphs or molecules that are unlike the known ones."""
     from graphken.data.reading_graphs import read_pair
 
-    check_folder(out)
+    check_out(out, no_report)
     guard = graphken.Guard(one_by_one=one_by_one, **options.parameters(given))
     reading = options.picked(given, options.GRAPH_SET)
     with threads.limited(given["threads"]):

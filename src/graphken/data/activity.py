@@ -8,7 +8,7 @@ from graphken.data.graph import Relation
 
 
 def days(dates: pd.Series) -> np.ndarray:
-    return ((dates - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
+    return (dates.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
 
 
 def activity(edges: Relation, columns: list[str], node_count: int) -> np.ndarray:

@@ -18,6 +18,8 @@ from graphken.data.text_files import MAX_TEXT_BYTES
 from graphken.errors import InputError, listing
 
 SAMPLE_LINES = 30
+COMMENT = r"(?m:^[#%]+(?: .*|\r)?$)"
+USUAL_NAMES = {"id", "source", "smiles"}
 
 
 def cells_of(text: str, name: str, no_header: bool, separator: str = "") -> tuple[pd.DataFrame, str]:
@@ -27,7 +29,7 @@ def cells_of(text: str, name: str, no_header: bool, separator: str = "") -> tupl
     if text.startswith("```"):  # pasted from Markdown
         text = re.sub(r"(?m)^```.*$", "", text)
     separator = separator or _separator(text)
-    header, header_row, end = _header(text, separator)
+    header, header_row, end = _header(text, separator, no_header)
     if no_header:
         rows = csv.reader(stream := io.StringIO(text[:end], newline=""), delimiter=separator)
         header, header_row = [str(place) for place in range(1, len(header) + 1)], header_row - 1
@@ -62,7 +64,7 @@ def without_comments(text: str) -> str:
     if "#" not in text and "%" not in text:
         return text
     text = re.sub(r"(?im)^[#%] *(?=source\W+target\b)", "", text, count=1)
-    return re.sub(r"(?m)^[#%]+(?: .*|\r)?$", "", text)
+    return re.sub(rf'("[^"]*")|{COMMENT}', r"\1", text) if re.search(COMMENT, text) else text
 
 
 def _separator(text: str) -> str:
@@ -80,7 +82,7 @@ def _separator(text: str) -> str:
             return connection.execute(query, [str(sample)]).fetchall()[0][0]
 
 
-def _header(text: str, separator: str) -> tuple[list[str], int, int]:
+def _header(text: str, separator: str, no_header: bool) -> tuple[list[str], int, int]:
     """The header's cells, its row number, and where the text goes on. Titles, comments and blanks come before it."""
     stream = io.StringIO(text[: 2**22], newline="")
     rows = [(cells, stream.tell()) for cells in islice(csv.reader(stream, delimiter=separator), SAMPLE_LINES)]
@@ -88,9 +90,19 @@ def _header(text: str, separator: str) -> tuple[list[str], int, int]:
     for number, (cells, end) in enumerate(rows, 1):
         filled = [place for place, cell in enumerate(cells) if cell.strip()]
         title = usual and (filled == [0] or (cells and cells[0].startswith("# ") and len(cells) != usual[0][0]))
+        title = title or (
+            filled == [0, 1] and not no_header and _above_header(cells, [row for row, _ in rows[number:]])
+        )
         if filled and not title and not cells[0].startswith("sep="):
             return cells, number, end
     raise csv.Error(f"no header in its first {SAMPLE_LINES} rows")
+
+
+def _above_header(pair: list[str], later: list[list[str]]) -> bool:
+    """Whether two cells are such as "Exported, 1 May": a wider row follows, with a usual name or after a gap."""
+    rows = [{cell.strip().casefold() for cell in cells} - {""} for cells in (pair, *later)]
+    wider = next((place for place, names in enumerate(rows) if len(names) > 2), 0)
+    return bool(wider and not rows[0] & USUAL_NAMES and (rows[wider] & USUAL_NAMES or not rows[wider - 1]))
 
 
 def _parse(body: str, separator: str, names: list[str]) -> pa.Table:
@@ -114,7 +126,7 @@ def _evened(body: str, separator: str, width: int, name: str, header_row: int) -
             if any(cell.strip() for cell in cells[width:]):
                 raise InputError(
                     f"{name}, row {row} has {len(cells)} cells but the header (row {header_row}) has {width}. "
-                    f"Put quotes around any value that contains {separator!r}."
+                    f"Give every column a name, and put quotes around any value that contains {separator!r}."
                 )
             writer.writerow(cells[:width] + [""] * (width - len(cells)))
     except csv.Error as error:

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphken import sweeps, workspace
-from graphken.data.cells import as_text, positions, typed
+from graphken.data.cells import as_text, id_positions, positions
+from graphken.data.columns import typed
 from graphken.data.graph import NodeSet, Relation
 from graphken.data.tables import Table
 from graphken.errors import InputError
@@ -46,7 +47,7 @@ class Finder:
     def rows(self, names: pd.Series) -> np.ndarray:
         if isinstance(names.dtype, np.dtype) and names.dtype.kind == "i" and self.by_number is not None:
             return self.by_number[names.to_numpy().clip(-1, len(self.by_number) - 1)]
-        return positions(as_text(names), self.nodes.keys)
+        return id_positions(as_text(names), self.nodes.keys)
 
 
 def read_edges(

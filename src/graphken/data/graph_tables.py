@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphken.data.activity import days
-from graphken.data.cells import as_text, positions, typed
+from graphken.data.cells import as_text, positions
 from graphken.data.collection import Collection, collected
+from graphken.data.columns import typed
 from graphken.data.kinds import kind_of
 from graphken.data.tables import Table, read_table
 from graphken.errors import InputError, listing

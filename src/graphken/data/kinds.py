@@ -9,6 +9,7 @@ from scipy import sparse
 
 from graphken import sweeps, workspace
 from graphken.data.graph import Graph, NodeSet
+from graphken.data.markers import LabelSample, marks_the_labelled
 from graphken.data.words import words_of
 
 WIDE = 32  # From this many columns on, mostly-zero counts are a bag of words rather than measurements.
@@ -16,11 +17,11 @@ FEW_LEVELS = 16
 
 
 def plan(graph: Graph) -> dict[str, Any]:
-    labelled = graph.labels.codes >= 0
+    sample = LabelSample.of(graph.labels)
     on_edges = {} if graph.typed else {name: kind_of(column) for name, column in graph.edges.columns.items()}
     return {
         "types": {
-            kind: _node_plan(own, labelled if own is graph.nodes else None) for kind, own in graph.node_sets.items()
+            kind: _node_plan(own, sample if own is graph.nodes else None) for kind, own in graph.node_sets.items()
         },
         "edges": {name: "amount" if kind in ("number", "count") else kind for name, kind in on_edges.items()},
         "directed": graph.directed,
@@ -29,19 +30,25 @@ def plan(graph: Graph) -> dict[str, Any]:
     }
 
 
-def _node_plan(nodes: NodeSet, labelled: np.ndarray | None) -> dict[str, Any]:
-    kinds, marking = {}, []
+def _node_plan(nodes: NodeSet, sample: LabelSample | None) -> dict[str, Any]:
+    kinds = {}
     for name, column in nodes.columns.items():
         kinds[name] = kind_of(column, name in nodes.text_columns)
-        if labelled is not None and not kinds[name].startswith("not used") and _marks(column, labelled):
-            marking.append(name)
-        if column.dtype.kind == "f":
-            workspace.release(column.to_numpy())
+        _release(column)
     if sum(kind == "count" for kind in kinds.values()) < WIDE:
         kinds = {name: "number" if kind == "count" else kind for name, kind in kinds.items()}
-    kinds |= {name: "not used: it shows who is labelled" for name in marking if kinds[name] != "count"}
+    for name, kind in kinds.items():
+        if sample and kind != "count" and not kind.startswith("not used"):
+            if marks_the_labelled(nodes.columns[name], sample):
+                kinds[name] = "not used: it shows who is labelled"
+            _release(nodes.columns[name])
     matrix = None if nodes.matrix is None else {"width": nodes.matrix.shape[1], "counts": _holds_counts(nodes.matrix)}
     return {"columns": kinds, "matrix": matrix, "learned": {}}
+
+
+def _release(column: pd.Series) -> None:
+    if column.dtype.kind == "f":
+        workspace.release(column.to_numpy())
 
 
 def _holds_counts(matrix: Any) -> bool:
@@ -81,15 +88,3 @@ def _number_kind(values: np.ndarray) -> str:
         return "not used: another id"
     mostly_zero = np.count_nonzero(given) < len(given) / 2
     return "count" if low == 0 and (mostly_zero or ((given == 0) | (given == 1)).all()) else "number"
-
-
-def _marks(column: pd.Series, labelled: np.ndarray) -> bool:
-    """Whether a column, such as a reviewer's name or a split, would make every unlabelled node look unfamiliar."""
-    step = len(column) // 50_000 + 1
-    if np.count_nonzero(labelled) < 10:
-        return False
-    own, others = column.iloc[np.flatnonzero(labelled)], column.iloc[np.flatnonzero(~labelled[::step]) * step]
-    both = pd.concat([own, others])
-    few_values = own.nunique() <= min(FEW_LEVELS, len(own) / 4)
-    states = pd.factorize(both)[0] if few_values else both.isna().to_numpy()
-    return bool(len(others) and np.isin(states[len(own) :], states[: len(own)]).mean() < 0.05)

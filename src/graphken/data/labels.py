@@ -1,5 +1,6 @@
 """Labels, from a column, a table of ids and labels, a mapping or an array."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -10,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from graphken.csv_text import unescaped
-from graphken.data.cells import MISSING, TRUTHS, as_text, plain, positions
+from graphken.data.cells import MISSING, TRUTHS, WHOLE_AS_FLOAT, as_text, id_positions, plain, positions
 from graphken.data.tables import Table, read_table
 from graphken.errors import InputError
 
 UNKNOWN = "unknown"
-MAYBE_UNLABELLED = {*MISSING, UNKNOWN, "unlabelled", "unlabeled", "-1", "-1.0"}
+MAYBE_UNLABELLED = {*MISSING, "unlabelled", "unlabeled", "-1", "-1.0"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +43,21 @@ class Labels:
 
 
 def from_column(table: Table, column: str, unlabelled: Sequence[Any], unknown_is_a_class: bool = False) -> Labels:
-    """Labels from a table's own rows. `unlabelled` lists the values that stand for a blank."""
+    """Labels from a table's own rows. `unlabelled` lists the values that stand for a blank; '' means no others."""
     codes, distinct = pd.factorize(table.frame[column].astype(object))
     values = [plain(value) for value in distinct]
     values = [value if isinstance(value, int | float | None) else str(value) for value in values]
-    blanks = {str(plain(value)).casefold() for value in unlabelled if plain(value) is not None}
+    if not any(re.fullmatch(r"-?\d+\.\d*[1-9]", str(value)) for value in values):
+        values = [re.sub(WHOLE_AS_FLOAT, r"\1", value) if isinstance(value, str) else value for value in values]
+    as_typed = values.copy()
+    blanks = {str(plain(value)).casefold().removesuffix(".0") for value in unlabelled if plain(value) is not None}
+    rest_are_classes = any(plain(value) is None for value in unlabelled)
     spelling: dict[str, Any] = {}
     for code in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
         value, folded = values[code], str(values[code]).casefold()
-        if value is None or folded in blanks or folded.removesuffix(".0") in blanks:
+        if value is None or folded.removesuffix(".0") in blanks:
             values[code] = None
-        elif not unknown_is_a_class if folded == UNKNOWN else folded in MAYBE_UNLABELLED and not len(unlabelled):
+        elif not unknown_is_a_class if folded == UNKNOWN else folded in MAYBE_UNLABELLED and not rest_are_classes:
             otherwise = "rename it" if folded == UNKNOWN else "pass --unlabelled ''"
             raise InputError(
                 f"{table.place(int(np.argmax(codes == code)))}: the label {value!r} may mean unlabelled. "
@@ -63,7 +68,7 @@ def from_column(table: Table, column: str, unlabelled: Sequence[Any], unknown_is
     classes = sorted(spelling.values(), key=_natural_order)
     notes = tuple(
         f"The label {typed!r} was read as {value!r}."
-        for typed, value in zip(map(plain, distinct), values, strict=True)
+        for typed, value in zip(as_typed, values, strict=True)
         if value is not None and str(typed) != str(value)
     )
     places = {value: place for place, value in enumerate(classes)}
@@ -91,7 +96,7 @@ def _in_order(listed: Labels, table: Table, id_column: str, keys: pa.Array) -> L
     """The labels of an `id,label` table, in the order of `keys`."""
     ids = as_text(table.frame[id_column])
     rows = np.flatnonzero(listed.codes >= 0)
-    items = positions(ids, keys)[rows]
+    items = id_positions(ids, keys)[rows]
     if (items < 0).any():  # The table may be one that we wrote.
         items = np.where(items < 0, positions(unescaped(ids), keys)[rows], items)
     if (items < 0).any():
@@ -112,6 +117,22 @@ def two_labels(table: Table, row: int, key: str, first: Any, second: Any) -> Inp
     return InputError(f"{table.place(row)}: the id {key!r} has two labels, {first!r} and {second!r}. Keep one.")
 
 
+def _indexed_by_id(labels: pd.Series, keys: pa.Array) -> bool:
+    """An index of small numbers that has no name may just count the rows of the frame that the labels came from."""
+    index = labels.index
+    if index.name is not None or index.dtype.kind != "i" or not index.isin(range(len(keys))).all():
+        return True
+    found, given = positions(as_text(index.to_series()), keys), labels.notna().to_numpy()
+    if (found < 0).any() and index.equals(pd.RangeIndex(len(keys))):
+        return False
+    if (found[given] >= 0).all() and (found != index)[given].any() and not np.array_equal(found, range(len(keys))):
+        raise InputError(
+            "The index of labels could hold ids or row numbers, which differ here. "
+            "Pass labels.to_dict() if it holds ids, or else an array with an entry for each row."
+        )
+    return True
+
+
 def from_outside(
     source: Any,
     keys: pa.Array,
@@ -122,9 +143,8 @@ def from_outside(
     unknown_is_a_class: bool = False,
 ) -> Labels:
     """Labels from a path or data frame, a mapping or Series by id, or an array in the order of the items."""
-    if isinstance(source, pd.Series) and source.index.equals(pd.RangeIndex(len(keys))):
-        ids = as_text(source.index.to_series())
-        source = source if (positions(ids, keys) >= 0).all() else source.to_numpy()
+    if isinstance(source, pd.Series) and not _indexed_by_id(source, keys):
+        source = source.to_numpy()
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["id", "label"], dtype=object)
     if isinstance(source, str | PathLike | pd.DataFrame):

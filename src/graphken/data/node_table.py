@@ -10,7 +10,8 @@ from scipy import sparse
 
 from graphken import workspace
 from graphken.data import labels as label_sources
-from graphken.data.cells import as_text, positions, typed
+from graphken.data.cells import as_text, positions
+from graphken.data.columns import typed
 from graphken.data.graph import NodeSet
 from graphken.data.labels import Labels
 from graphken.data.matrices import read_features

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import math
 import zlib
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import charset_normalizer
 from graphken.errors import InputError, reason_of
 
 MAX_TEXT_BYTES = 2**31 - 1
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def ending_of(path: Path) -> str:
@@ -31,7 +33,9 @@ def text_of(path: Path, encoding: str | None) -> str:
             return codecs.decode(content, encoding).removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
         raise InputError(f"Cannot read {path} with --encoding {encoding}: {error}.") from error
-    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    # The library's own ranking can take valid UTF-8 that is rich in symbols for Windows text.
+    match = min(matches, key=lambda found: ENCODINGS.index(found.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             f"{path} is not UTF-8, UTF-16 or Windows text. Save it as CSV or Parquet, or name its --encoding."

@@ -52,6 +52,14 @@ def newly_named(names: list[Any]) -> list[str]:
     return [note] * bool(names)
 
 
+def nearly_all(flagged: int, judged: int) -> list[str]:
+    note = (
+        "Nearly every unlabelled item was flagged. If some are of known classes, the labelled ones differ from them in "
+        "another way, such as a column that was filled in when labelling. Leave it out with --ignore."
+    )
+    return [note] * (flagged > max(0.9 * judged, 20))
+
+
 def too_few_for_rate(
     smallest: np.ndarray, closest: np.ndarray, calibration: Calibration, rate: float, names: list[Any]
 ) -> list[str]:
