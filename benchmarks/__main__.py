@@ -19,6 +19,7 @@ SUITES = [
     "whole_graphs",
     "secl_study",
     "screening",
+    "few_known",
     "aagod_study",
     "guarded_models",
     "after_the_flag",

@@ -5,8 +5,11 @@ import pytest
 from sklearn.base import clone
 
 import graphken as gk
+from graphken.data.labels import Labels
+from graphken.data.scaling import z_scores
 from graphken.decide.metrics import auroc
 from graphken.screen import METHODS
+from graphken.screen.known import RIDGE, held_out_shapes
 from tests.samples import shapes, smiles
 
 QUICK = {"encoder_steps": 15}
@@ -85,6 +88,45 @@ def test_the_promise_holds_over_draws(one_by_one):
         table = guard(one_by_one=one_by_one).fit(listed[:150]).predict(listed[150:] + smiles("amine", 30)).table
         rates.append(table["unknown"][:100].mean())
     assert 0.01 < np.mean(rates) < 0.07
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_the_promise_holds_with_few_known_graphs(one_by_one):
+    rng, rates = np.random.default_rng(0), []
+    graphs = gk.read_graphs([nx.gnp_random_graph(int(rng.integers(8, 25)), 0.2, seed) for seed in range(400)]).packed
+    for _ in range(60):
+        known, new = (
+            gk.GraphSet(pd.Series(rows), graphs.take(rows), Labels.none(len(rows)))
+            for rows in np.split(rng.permutation(400)[:220], [20])
+        )
+        rates.append(guard(one_by_one=one_by_one).fit(known).predict(new).table["unknown"].mean())
+    assert 0.01 < np.mean(rates) < 0.06
+
+
+def test_a_known_graphs_shape_is_measured_as_if_it_were_new():
+    rows, counts = np.random.default_rng(0).exponential(size=(12, 4)).astype(np.float32), np.arange(12) % 3 + 1
+    rows[1:, 3], learned = 0, {}
+    summary = z_scores(rows.repeat(counts, 0), learned)[counts.cumsum() - 1]
+    for row, found in enumerate(held_out_shapes(summary, counts, learned["deviation"])):
+        others, own = np.delete(rows, row, 0), {}
+        z_scores(others.repeat(np.delete(counts, row), 0), own)
+        scaled, point = z_scores(others, own), z_scores(rows[row], own)
+        assert found == pytest.approx(point @ np.linalg.solve(scaled.T @ scaled / 11 + RIDGE * np.eye(4), point), 1e-3)
+
+
+@pytest.mark.parametrize("method", ["auto", "mahalanobis"])
+def test_replicates_among_the_known_do_not_raise_the_flags(method):
+    listed = np.random.default_rng(0).permutation(smiles("acid", 400)).tolist()
+    assert guard(method).fit(listed[:250] * 3).predict(listed[250:]).table["unknown"].mean() < 0.12
+
+
+def test_calibration_graphs_that_are_also_known_do_not_calibrate():
+    known, held_out, new = np.random.default_rng(0).standard_normal((3, 200, 8))
+    with pytest.raises(gk.InputError, match="Keep the two apart"):
+        gk.Guard().fit(known, known[:100])
+    result = gk.Guard().fit(known, np.vstack([known, held_out])).predict(new)
+    assert result.table["unknown"].mean() < 0.1
+    assert "200 calibration graphs are also known" in repr(result)
 
 
 def test_repeats_of_a_familiar_molecule_are_not_flagged():

@@ -81,19 +81,17 @@ class Guard(Estimator):
             second = None if calibration is None else inputs.matched(self._given(calibration), layout)
             if second is not None:
                 second.listing.check_salts(first.listing.salts_kept)
-            familiar = np.concatenate(
-                [inputs.signatures_of(part.items) for part in (first, second) if part is not None]
-            )
-            distinct, places, counts = np.unique(familiar, return_inverse=True, return_counts=True)
+            familiar = np.concatenate([part.signatures() for part in (first, second) if part is not None])
             state = {
                 "layout": layout,
                 "ids": _ids(first),
                 "salts_kept": first.listing.salts_kept,
-                "signatures": distinct,
-                "notes": [f"Known {first.listing.noun}s: {note}" for note in first.listing.notes()],
+                "signatures": np.unique(familiar),
+                "notes": [f"Known {first.listing.noun}s: {note}" for note in first.listing.notes()]
+                + _overlap_notes(familiar, len(first.items)),
                 "model": self._fit_probe(first),
             }
-            self._use(state | self._fit_detectors(first, second, counts[places] > 1, rng))
+            self._use(state | self._fit_detectors(first, second, familiar, rng))
         return self
 
     def _predict(self, state: State, data: Any) -> Result:
@@ -143,34 +141,39 @@ class Guard(Estimator):
             self._probe.check_edges_count(known.for_model)
         return {"weights": digest(self.model), "taps": self._probe.taps}
 
-    def _fit_detectors(self, known: Given, extra: Given | None, repeats: np.ndarray, rng: np.random.Generator) -> State:
+    def _fit_detectors(
+        self, known: Given, extra: Given | None, signatures: np.ndarray, rng: np.random.Generator
+    ) -> State:
         """The default on our own features finds the nearest known graphs, and flags if nothing else can.
 
-        A second detector runs any other method, or the user's model. `repeats` follows `known` and then `extra`.
+        A second detector runs any other method, or the user's model. `signatures` follow `known` and then `extra`.
         """
         count, is_auto = len(known.items), isinstance(self.method_, Auto)
+        # Repeats calibrate once: each would vouch for the others, and new graphs have no such help.
+        _, firsts, places, counts = np.unique(signatures, return_index=True, return_inverse=True, return_counts=True)
+        firsts, counts = np.sort(firsts), counts[places][count if extra else 0 :]
         # The default leaves each known graph out of its own score, so they can all calibrate it.
-        rows = count + np.arange(len(extra.items)) if extra else np.sort(rng.permutation(count)[:MOST_CALIBRATION])
-        own = Detector.fit(
-            self._auto(), known.items, None, extra.items if extra else inputs.taken(known.items, rows), rng
-        )
-        ids = [f"calibration {id}" for id in _ids(extra)] if extra else np.array(_ids(known), object)[rows].tolist()
+        rows = firsts[firsts >= count] - count if extra else np.sort(rng.permutation(firsts)[:MOST_CALIBRATION])
+        own = Detector.fit(self._auto(), known.items, None, (extra or known).taken(rows).items, rng)
+        ids = np.array([f"calibration {id}" for id in _ids(extra)] if extra else _ids(known), object)[rows].tolist()
         ours = known.for_model is None and isinstance(known.items, PackedGraphs)  # no model that may have seen them
         state = {
-            "own": own | {"repeats": repeats[rows], "ids": ids},
+            "own": own | {"ids": ids, "counts": counts[rows]},
             "flags_from": "own" if extra or ours or known.for_model else None,
         }
         if is_auto and known.for_model is None:
             return state
         training, labels = self._method_data(known), known.listing.labels.of(known.listing.readable)
         if extra:
-            calibration = self._method_data(extra)
+            calibration = self._method_data(extra.taken(rows))
         elif ours:
-            rows, kept = np.split(rng.permutation(count), [min(max(int(HELD_OUT * count), 19), count // 2)])
-            training, calibration, labels = training.take(kept), training.take(rows), labels.of(kept)
+            rows = rng.permutation(firsts)[: min(max(int(HELD_OUT * len(firsts)), 19), len(firsts) // 2)]
+            kept = np.flatnonzero(~np.isin(signatures, signatures[rows]))
+            training, labels = training.take(kept), labels.of(kept)
+            calibration = known.taken(rows).items if len(rows) else None
         else:
             calibration = training[rows] if is_auto else None
-        state["method"] = Detector.fit(self.method_, training, labels, calibration, rng) | {"repeats": repeats[rows]}
+        state["method"] = Detector.fit(self.method_, training, labels, calibration, rng) | {"counts": counts[rows]}
         return state | {"flags_from": "method"} if extra or ours else state
 
     def _auto(self) -> Auto:
@@ -204,6 +207,16 @@ class Guard(Estimator):
                     "The model's weights differ from those that the guard was fitted on. Load those, or fit again."
                 )
         self._use(state)
+
+
+def _overlap_notes(signatures: np.ndarray, known: int) -> list[str]:
+    seen = np.isin(signatures[known:], signatures[:known])
+    if len(seen) and seen.all():
+        raise InputError(
+            "Every calibration graph is also a known one, so they cannot show what new graphs score. "
+            "Keep the two apart, as in fit(graphs[100:], calibration=graphs[:100])."
+        )
+    return [f"{seen.sum():,} calibration graphs are also known ones, and do not calibrate."] * bool(seen.any())
 
 
 def _ids(given: Given) -> list[Any]:

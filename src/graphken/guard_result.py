@@ -41,10 +41,8 @@ def result_of(
     source, listing = state["flags_from"], given.listing
     familiar, score = found.scores.get("method") or found.scores["own"]
     calibration, judged = found.scores.get(source, (familiar, score))
-    # A copy of a known graph is familiar whatever its score, and so is a calibration graph that repeats another.
-    copies = np.isin(found.compared.signatures, state["signatures"])
-    calibration = np.where(state[source]["repeats"], -np.inf, calibration) if source else np.zeros(0)
-    decision = decide_new(calibration, np.where(copies, -np.inf, judged), promise)
+    copies = np.isin(given.signatures(found.compared.signatures), state["signatures"])  # familiar whatever they score
+    decision = decide_new(calibration if source else np.zeros(0), np.where(copies, -np.inf, judged), promise)
     nearest = pd.Series(state["ids"]).iloc[found.compared.nearest].array
     table = screening_table(score, decision, nearest, found.compared.similarity)
     table["id"] = as_ids(listing.ids).array[listing.readable]

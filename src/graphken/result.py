@@ -55,6 +55,8 @@ class Result:
             rows = np.flatnonzero(table["given"].notna())
             given = {"id": table["id"].array[rows], "label": table["given"].array[rows], "suggested": suggested[rows]}
             wanted = pd.concat([wanted, pd.DataFrame(given)], ignore_index=True) if len(wanted) else pd.DataFrame(given)
+            if "smiles" in table:
+                wanted["smiles"] = table["smiles"].array[positions(as_text(wanted["id"]), as_text(table["id"]))]
         return cls(table, summary, wanted, doubtful, edges, findings)
 
     @property

@@ -27,6 +27,16 @@ def test_graphs_agrees_with_python(capsys):
     assert "200 molecules, 75 of them labelled in 3 classes" in capsys.readouterr().out
 
 
+def test_labels_by_row_number_are_refused_once_the_rows_have_moved(capsys):
+    assert run("graphs", "molecules.csv", "--label", "use", "-o", "out") == 0
+    again = ("graphs", "molecules.csv", "--labels", "out/label_next.csv", "-o", "again")
+    assert run(*again) == 0
+    pd.read_csv("molecules.csv").sort_values("smiles").to_csv("molecules.csv", index=False)
+    assert run(*again) == 2
+    assert "that row now holds another molecule" in capsys.readouterr().err
+    assert run("predict", "out", "library.smi", "--label", "use", "-o", "later") == 0
+
+
 def test_screen_takes_a_column_that_only_one_file_has():
     pd.read_csv("molecules.csv").dropna().rename(columns={"smiles": "structure"}).to_csv("known.csv", index=False)
     options = ["--smiles", "structure", "--ignore", "use", "--method", "aagod", "--set", "encoder_steps=5"]
@@ -42,6 +52,7 @@ def test_screen_takes_a_column_that_only_one_file_has():
         (["graphs", "absent.sdf"], "Cannot read absent.sdf"),
         (["screen", "molecules.csv", "library.smi", "--one-by-one", "--fdr", "0.1"], "cannot go with"),
         (["screen", "molecules.csv", "molecules.csv", "--smiles", "structure"], "has no column 'structure'"),
+        (["screen", "molecules.csv", "library.smi", "--labels", "molecules.csv"], "uses no --labels"),
         (["evaluate", "molecules.csv", "--directed"], "does not apply to whole graphs"),
     ],
 )

@@ -9,6 +9,7 @@ import torch
 from rdkit import Chem
 from torch_geometric.data import Batch, Data
 from torch_geometric.loader import DataLoader
+from torch_geometric.transforms import ToSparseTensor
 
 import graphken as gk
 from graphken.data import molecules
@@ -123,6 +124,68 @@ def test_molecules_keep_their_rows_and_salts_lose_their_ions():
     assert (graphs.problems[4], graphs.problems[5]) == ("not a valid SMILES", "blank")
     assert graphs.roles["graphs"] == {"SMILES": "smiles", "note": "not used"}
     assert gk.read_graphs(listed, keep_salts=True).packed.sizes[1] == 5
+
+
+@pytest.mark.parametrize(
+    ("typed", "parent"),
+    [
+        ("CC(=O)[O-]", "CC(=O)O"),
+        ("[NH3+]CC(=O)[O-]", "NCC(=O)O"),
+        ("[H][N+]([H])([H])CC(=O)[O-]", "NCC(=O)O"),
+        ("C[NH3+].[O-]C(=O)c1cc2ccccc2c(Cc2c(O)c(cc3ccccc23)C(O)=O)c1O", "CN"),
+        ("[Na+].c1cc[cH-]c1", "c1cc[cH-]c1"),
+    ],
+)
+def test_ions_and_salts_become_their_parent(typed, parent):
+    assert len(set(signatures(gk.read_graphs([typed, parent]).packed))) == 1
+    assert len(set(signatures(gk.read_graphs([typed, parent], keep_salts=True).packed))) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "labels"),
+    [
+        ("smiles\tname\tweight\tlabel\nCC\tan ethane\t30\ta\nCO\tb\t32\n", ["an ethane", "b"], ["a", None]),
+        ("smiles zinc_id label\nCC z1 a\nCO z2 b\n", ["z1", "z2"], ["a", "b"]),
+        ("smiles label\nCC a\nCO b\n", [1, 2], ["a", "b"]),
+        ("CC\tx\t30\nCO\ty\t32\n", ["x", "y"], [None, None]),
+        ("702\tCC\n887\tCO\n", ["702", "887"], [None, None]),
+        ("CC x\nCO x\nCN y\n", ["x", "x #2", "y"], [None] * 3),
+    ],
+)
+def test_the_columns_of_a_smi_file(text, ids, labels):
+    Path("some.smi").write_text(text)
+    graphs = gk.read_graphs("some.smi")
+    assert (graphs.ids.tolist(), graphs.labels.given.tolist(), graphs.problems) == (ids, labels, {})
+
+
+@pytest.mark.parametrize("text", ["CC\nCO\nC[C@H](N)O |&1:1|\nC[C@H](N)F |&1:1|\n", "CC,\nCO\nCN,a\nCF,b\n"])
+def test_without_a_header_a_short_first_row_is_data(text):
+    Path("some.txt").write_text(text)
+    assert gk.read_graphs("some.txt", no_header=True).smiles.tolist()[:2] == ["CC", "CO"]
+
+
+def test_sdf_records_with_gaps_and_long_properties():
+    block = Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
+    Path("two.sdf").write_text(f"{block}> <use>\nkinase\ninhibitor\n\n$$$$\n\n{block}> <use>\n\n> <x>\n1\n\n$$$$\n\n")
+    graphs = gk.read_graphs("two.sdf", label="use")
+    assert (graphs.labels.given.tolist(), graphs.problems) == (["kinase\ninhibitor", None], {})
+    Path("joined.mol").write_text(block * 2)
+    with pytest.raises(gk.InputError, match="no line"):
+        gk.read_graphs("joined.mol")
+
+
+def test_a_loader_gives_what_its_sampler_picks():
+    graphs = [Data(x=torch.ones(size, 1, dtype=torch.bfloat16)) for size in range(1, 7)]
+    for picking in ({"sampler": torch.utils.data.SubsetRandomSampler([4, 1])}, {"batch_sampler": [[4], [1]]}):
+        assert gk.read_graphs(DataLoader(graphs, **picking)).packed.sizes.tolist() == [2, 5]
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_edges_kept_as_a_sparse_matrix_are_read():
+    data = ToSparseTensor(layout=torch.sparse_csr)(Data(torch.eye(3), torch.tensor([[0, 0], [1, 2]])))
+    assert gk.read_graphs([data]).packed.degrees.tolist() == [2, 1, 1]
+    assert gk.read_graph(data, directed=True).edges.sources.tolist() == [0, 0]
+    assert "edge_index" not in data
 
 
 def test_atoms_and_bonds_are_rdkits():

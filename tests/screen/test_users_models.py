@@ -46,6 +46,16 @@ class Unusual(Net):
         return super().forward(features, links, owners)
 
 
+class WithDescriptors(Net):
+    def __init__(self):
+        super().__init__()
+        self.beside, self.both = nn.Linear(2, 4), nn.Linear(20, 1)
+
+    def forward(self, x, edge_index, batch, descriptors):
+        pooled = self.pooled(x, edge_index, batch)
+        return {"y": self.both(torch.cat([pooled, self.beside(descriptors)], 1).squeeze())}
+
+
 class NoEmbedding(nn.Module):
     def __init__(self):
         super().__init__()
@@ -100,6 +110,28 @@ def test_embeddings_are_found_and_weights_reach_any_layer(layer, data):
     torch.testing.assert_close(probe.embed(batch, None), (model.latest, pooled))
     torch.testing.assert_close(probe.embed(batch, torch.ones(batch.num_edges))[1], pooled, atol=1e-4, rtol=1e-4)
     assert not torch.allclose(probe.embed(batch, torch.rand(batch.num_edges))[1], pooled, atol=1e-3)
+
+
+def test_descriptors_count_in_the_embedding_and_in_what_is_a_copy(data):
+    known, calibration, changed = (
+        [graph.clone().update({"descriptors": torch.full((1, 2), value)}) for graph in graphs]
+        for graphs, value in ((data[0], 0.0), (data[1], 0.0), (data[0][:1], 1000.0))
+    )
+    guard = gk.Guard(WithDescriptors()).fit(known, calibration)
+    assert guard.predict(known[0]).summary["copies_of_known"] == 1
+    result = guard.predict(changed)
+    assert (result.summary["embeddings"]["graph_module"][0], result.summary["flagged"]) == ("both", 1)
+
+
+def test_a_model_as_training_leaves_it(data, tmp_path):
+    model, batch = Net(), Batch.from_data_list(data[0])
+    expected = gk.Guard(model.eval()).fit(data[0]).predict(data[2]).table
+    with (tmp_path / "log").open("w") as model.log:
+        model.outputs = [model(batch.x, batch.edge_index, batch.batch)]
+        pd.testing.assert_frame_equal(gk.Guard(nn.DataParallel(model)).fit(data[0]).predict(data[2]).table, expected)
+    model.steps = (step for step in range(3))
+    with pytest.raises(gk.InputError, match="same state_dict"):
+        gk.Guard(model).fit(data[0])
 
 
 def test_ways_of_calling_and_naming(data):

@@ -38,6 +38,18 @@ def predict(
             read: Any = graphken.read_graph(data, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
         else:
             options.refuse_others(given, INPUT, options.GRAPH_SET, "a model of whole graphs")
-            unlabelled: dict[str, Any] = {"labels": False} if saved.job == "screen" else {}
-            read = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET) | unlabelled)
+            read = _new_graphs(data, edges, options.picked(given, options.GRAPH_SET), saved.job == "screen")
     finish(saved, (saved.set_params(one_by_one=True) if one_by_one else saved).predict(read), out, no_report)
+
+
+def _new_graphs(data: Path, edges: Path | None, reading: dict[str, Any], unlabelled: bool) -> Any:
+    """They need not have the label column that the model was fitted on."""
+    from graphken.data.tables import AbsentColumn
+
+    without: dict[str, Any] = reading | {"labels": False}
+    try:
+        return graphken.read_graphs(data, edges, **without if unlabelled else reading)
+    except AbsentColumn as error:
+        if error.keyword != "label" or reading["labels"]:
+            raise
+    return graphken.read_graphs(data, edges, **without)

@@ -7,6 +7,7 @@ import graphken
 from graphken import threads
 from graphken.cli import options
 from graphken.cli.closing import check_out, finish
+from graphken.errors import InputError
 
 
 @options.taking(options.GRAPH_SET | options.fitting("auto, aagod, mahalanobis or lof."))
@@ -23,6 +24,8 @@ def screen(
 
     check_out(out, no_report)
     guard = graphken.Guard(one_by_one=one_by_one, **options.parameters(given))
+    if given["labels"] and not guard.needs_labels():
+        raise InputError("This way of screening uses no --labels. Add the graphs that you found familiar to KNOWN.")
     reading = options.picked(given, options.GRAPH_SET)
     with threads.limited(given["threads"]):
         familiar, batch = read_pair(known, new, labelled=guard.needs_labels(), **reading)

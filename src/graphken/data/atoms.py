@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdMolDescriptors
-from rdkit.Chem.MolStandardize import rdMolStandardize
-from rdkit.Chem.SaltRemover import SaltRemover
+
+from graphken.data.parents import may_have_parent, parent_finder
 
 ATOM_KINDS = ["element", "charge", "hydrogens", "in ring"]
 MAX_ATOMS = 5000
@@ -25,7 +25,7 @@ class Atoms(NamedTuple):
 
 def atoms_of(texts: Sequence[str | None], are_smiles: bool, keep_salts: bool) -> Atoms:
     """Python loops over atoms would cost five times the parse, so each molecule takes two calls that give arrays."""
-    parse, parent = _smiles_parser() if are_smiles else _from_block, _parent_finder()
+    parse, parent = _smiles_parser() if are_smiles else _from_block, parent_finder()
     sizes, invariants, cells, orders, problems, salts, smiles = [], [], [], [], {}, 0, []
     described: dict[int, tuple[int, ...]] = {}
     with rdBase.BlockLogs():
@@ -36,7 +36,8 @@ def atoms_of(texts: Sequence[str | None], are_smiles: bool, keep_salts: bool) ->
                 molecule, problems[row] = Chem.Mol(), str(error).strip().splitlines()[0].rstrip(".")
             if not are_smiles:
                 smiles.append(Chem.MolToSmiles(molecule))
-            if not keep_salts and row not in problems and "." in (text if are_smiles else smiles[-1]):  # type: ignore[operator]
+            written = str(text) if are_smiles else smiles[-1]
+            if not keep_salts and row not in problems and may_have_parent(molecule, written):
                 whole, molecule = molecule.GetNumAtoms(), parent(molecule)
                 salts += molecule.GetNumAtoms() < whole
             own = rdMolDescriptors.GetConnectivityInvariants(molecule)
@@ -104,18 +105,3 @@ def _checked(parse: Callable[[str], Any], text: str | None) -> Any:
     Chem.SanitizeMol(molecule)
     bare = molecule if count == molecule.GetNumHeavyAtoms() else Chem.RemoveAllHs(molecule)
     return bare if bare.GetNumAtoms() else molecule  # Hydrogen itself keeps its atoms.
-
-
-def _parent_finder() -> Callable[[Any], Any]:
-    """Common counter-ions go first, since one may be larger than the drug beside it."""
-    remover, uncharger = SaltRemover(), rdMolStandardize.Uncharger()
-    chooser = rdMolStandardize.LargestFragmentChooser(preferOrganic=True)
-
-    def parent(molecule: Any) -> Any:
-        found = uncharger.uncharge(
-            chooser.choose(remover.StripMol(molecule, dontRemoveEverything=True, sanitize=False))
-        )
-        Chem.SanitizeMol(found, catchErrors=True)
-        return found
-
-    return parent

@@ -69,6 +69,7 @@ def without_comments(text: str) -> str:
 
 def _separator(text: str) -> str:
     unquoted = re.sub(r'"[^"]*("|$)', "x", text[: 2**20])  # A sample cut inside quotes would mislead the sniffer.
+    unquoted = re.sub(r" \|[^\s|][^|\n]*\|(?![^\s,;])", "", unquoted)  # So would the bars of an extended SMILES.
     lines = list(islice(filter(str.strip, io.StringIO(unquoted, newline=None)), SAMPLE_LINES))
     if all(re.fullmatch(r"[^\s,;|]+( [^\s,;|]+)+\s*", line) for line in lines):
         return " "  # Edge lists often use spaces, which the sniffer does not try.
@@ -87,14 +88,17 @@ def _header(text: str, separator: str, no_header: bool) -> tuple[list[str], int,
     stream = io.StringIO(text[: 2**22], newline="")
     rows = [(cells, stream.tell()) for cells in islice(csv.reader(stream, delimiter=separator), SAMPLE_LINES)]
     usual = Counter(len(cells) for cells, _ in rows if len(cells) > 1).most_common(1)
+    width = usual[0][0] if usual else 1
     for number, (cells, end) in enumerate(rows, 1):
         filled = [place for place, cell in enumerate(cells) if cell.strip()]
-        title = usual and (filled == [0] or (cells and cells[0].startswith("# ") and len(cells) != usual[0][0]))
-        title = title or (
-            filled == [0, 1] and not no_header and _above_header(cells, [row for row, _ in rows[number:]])
-        )
+        later = [row for row, _ in rows[number:]]
+        comment = cells and cells[0].startswith("# ") and (filled == [0] or len(cells) != width)
+        # With no header to come, a row of one cell may be data, so only a gap after it makes it a title.
+        alone = filled == [0] and not (no_header and later and "".join(later[0]).strip())
+        pair = filled == [0, 1] and not no_header and _above_header(cells, later)
+        title = width > 1 and (comment or alone or pair)
         if filled and not title and not cells[0].startswith("sep="):
-            return cells, number, end
+            return cells + [""] * (width - len(cells)) * no_header, number, end
     raise csv.Error(f"no header in its first {SAMPLE_LINES} rows")
 
 

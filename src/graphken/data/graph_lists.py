@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from graphken.data.collection import Collection, collected, numbered
-from graphken.data.objects import is_networkx, is_pyg
+from graphken.data.objects import is_networkx, is_pyg, with_edge_index
 from graphken.data.packed import bounds
 from graphken.data.tables import Table, read_table
 from graphken.errors import InputError
 
 MOST_CATEGORIES = 16  # A wider matrix of whole numbers holds counts.
+NODE_FEATURES, EDGE_FEATURES = ("x", "z", "pos"), ("edge_attr", "edge_weight")
 
 
 def items_of(data: Any) -> list[Any]:
     """The graphs of a list, a dataset, a PyG loader or a PyG batch. One graph alone is a list of one."""
-    if hasattr(data, "dataset") and hasattr(data, "batch_size"):
-        data = data.dataset
+    if hasattr(data, "dataset") and hasattr(data, "batch_sampler"):
+        data = _of_loader(data)
     if hasattr(type(data), "to_data_list"):
         return data.to_data_list()
     if is_pyg(data) or is_networkx(data):
@@ -33,16 +34,28 @@ def items_of(data: Any) -> list[Any]:
     return items
 
 
+def _of_loader(loader: Any) -> Any:
+    """The graphs that its sampler picks, in the dataset's order. One that shuffles or weighs them picks any."""
+    from torch.utils import data
+
+    sampler = getattr(loader.batch_sampler, "sampler", loader.batch_sampler or loader.sampler)
+    whole = data.SequentialSampler, data.RandomSampler, data.WeightedRandomSampler
+    if isinstance(loader.dataset, data.IterableDataset) or isinstance(sampler, whole):
+        return loader.dataset
+    return [loader.dataset[row] for row in np.unique(np.hstack(list(sampler))).tolist()]
+
+
 def from_pyg(graphs: list[Any], ignore: Names[str]) -> Collection:
+    graphs = list(map(with_edge_index, graphs))
     sizes = np.array([graph.num_nodes or 0 for graph in graphs])
-    pairs = [np.zeros((2, 0), int) if graph.edge_index is None else _array(graph.edge_index) for graph in graphs]
+    pairs = [np.zeros((2, 0), int) if graph.edge_index is None else array_of(graph.edge_index) for graph in graphs]
     for place, (own, size) in enumerate(zip(pairs, sizes, strict=True)):
         if own.ndim != 2 or len(own) != 2 or (own.size and (own.min() < 0 or own.max() >= size)):
             raise InputError(f"The graph at index {place} needs an edge_index of two rows, with values below {size}.")
     counts = np.array([own.shape[1] for own in pairs])
     ends = np.hstack(pairs).astype(np.int64) + np.repeat(bounds(sizes)[:-1], counts)
-    nodes, edges = _stacked(graphs, ("x", "pos"), sizes), _stacked(graphs, ("edge_attr", "edge_weight"), counts)
-    targets = [None if graph.y is None else _array(graph.y).ravel() for graph in graphs]
+    nodes, edges = _stacked(graphs, NODE_FEATURES, sizes), _stacked(graphs, EDGE_FEATURES, counts)
+    targets = [None if graph.y is None else array_of(graph.y).ravel() for graph in graphs]
     labels = [target[0].item() if target is not None and target.size == 1 else None for target in targets]
     table = _listing([{} if label is None else {"label": label} for label in labels])
     read = collected(table, np.repeat(np.arange(len(graphs)), sizes), ends, nodes, edges, ignore)
@@ -69,8 +82,11 @@ def _listing(rows: list[dict[str, Any]]) -> Table:
     return Table(frame if "id" in frame else frame.assign(id=frame.index), "the list of graphs")
 
 
-def _array(value: Any) -> np.ndarray:
-    return value.to_dense().numpy(force=True) if hasattr(value, "detach") else np.asarray(value)
+def array_of(value: Any) -> np.ndarray:
+    if not hasattr(value, "detach"):
+        return np.asarray(value)
+    is_half = value.is_floating_point() and value.element_size() < 4  # NumPy has no bfloat16.
+    return (value.float() if is_half else value).to_dense().numpy(force=True)
 
 
 def _stacked(graphs: list[Any], names: tuple[str, ...], counts: np.ndarray) -> pd.DataFrame:
@@ -82,7 +98,7 @@ def _stacked(graphs: list[Any], names: tuple[str, ...], counts: np.ndarray) -> p
         arrays: list[np.ndarray] = []
         for place, part in parts.items():
             if part is not None and len(part) == counts[place]:
-                arrays.append(_array(part).reshape(len(part), -1))
+                arrays.append(array_of(part).reshape(len(part), -1))
                 if arrays[-1].shape[1] == arrays[0].shape[1]:
                     continue
             raise InputError(
@@ -99,7 +115,7 @@ def _flat(records: list[dict[str, Any]]) -> pd.DataFrame:
     for name, column in pd.DataFrame(records, index=range(len(records))).items():
         if column.dtype == object and column.map(np.ndim).any():
             try:
-                columns |= numbered(np.array([_array(cell).ravel() for cell in column], float), str(name))
+                columns |= numbered(np.array([array_of(cell).ravel() for cell in column], float), str(name))
             except ValueError as error:
                 raise InputError(
                     f"The attribute {name!r} must be a vector of numbers of one length throughout."

@@ -11,6 +11,7 @@ from scipy import sparse
 from graphken import progress, threads
 from graphken.data.cells import as_text
 from graphken.data.collection import Collection
+from graphken.data.delimited import column_names
 from graphken.data.packed import PackedGraphs, bounds, joined
 from graphken.data.tables import Table
 from graphken.data.text_files import text_of
@@ -18,6 +19,8 @@ from graphken.errors import InputError, listing
 
 AT_ONCE = 2000
 WORTH_PROCESSES = 12_000  # molecules
+# Blank lines may follow, and a title may be blank too: the line with the version is a record's fourth.
+END_OF_RECORD = re.compile(r"^\$\$\$\$(?:\s*?\n(?=(?:.*\n){3}.*V[23]000)|[ \t]*\n?)", re.MULTILINE)
 
 
 def smiles_column(table: Table, name: str | None) -> str:
@@ -38,32 +41,49 @@ def from_smiles(table: Table, column: str, keep_salts: bool) -> Collection:
 
 
 def smi_table(path: Path, encoding: str | None) -> Table:
-    """A SMILES on each line, and perhaps a name after it. A first line that starts with `smiles` is a header."""
+    """A SMILES on each line, and perhaps a name and more after it. A first line with `smiles` is a header."""
     lines = pd.Series(text_of(path, encoding).splitlines(), dtype="str").str.strip()
     lines = lines.set_axis(lines.index + 1)
     lines = lines[(lines != "") & ~lines.str.startswith("#")]
     cells = lines.str.extract(r"^(?P<smiles>[^\s,]+(?: \|[^|]*\|)?)[\s,]*(?P<name>.*)$")
     has_header = len(cells) and "smiles" in str(cells["smiles"].iloc[0]).casefold()
-    return Table(_named(cells.iloc[int(has_header) :], "name"), str(path))
+    between = "\t" if cells["name"].str.contains("\t").any() or not has_header else r"[\s,]+"
+    header = re.split(between, cells["name"].iloc[0]) if has_header else []
+    cells = cells.iloc[int(has_header) :]
+    if len(header) == 1 or not len(cells):
+        rest = cells[["name"]]
+    else:
+        rest = cells["name"].str.split(between, n=len(header) - 1, regex=True, expand=True)
+    names = ["smiles", *header, *[""] * rest.shape[1]][: 1 + rest.shape[1]]
+    names[1] = "name" if names[1].casefold() in ("", "id") else names[1].strip()
+    frame = pd.concat([cells["smiles"], rest], axis=1).set_axis(column_names(names, str(path)), axis=1)
+    if len(frame) and frame["smiles"].str.isdecimal().all():  # PubChem puts the id first.
+        frame[names[:2]] = frame[names[1::-1]].to_numpy()
+    return Table(frame if names[1].casefold() == "label" else _named(frame, names[1]), str(path))
 
 
 def from_sdf(path: Path, encoding: str | None, keep_salts: bool) -> Collection:
     """Properties are read apart from the structure, so that an unreadable molecule keeps its id and label."""
     text = text_of(path, encoding).replace("\r\n", "\n")
-    records = [record for record in re.split(r"^\$\$\$\$[ \t]*\n?", text, flags=re.MULTILINE) if record.strip()]
-    field = re.compile(r"^>[^<\n]*<(.+)>.*\n(.*)", re.MULTILINE)
+    records = [record for record in END_OF_RECORD.split(text) if record.strip()]
+    if any(record.count("\nM  END") > 1 for record in records):
+        raise InputError(f"{path} has molecules with no line $$$$ between them. Add it after each.")
+    field = re.compile(r"^>[^<\n]*<(.+)>.*\n(.*(?:(?<=.)\n(?!>[^<\n]*<).+)*)", re.MULTILINE)
     rows = [{"title": record.partition("\n")[0].strip()} | dict(field.findall(record)) for record in records]
     frame = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype="str")
     return _parsed(Table(_named(frame, "title") if rows else frame, str(path)), records, None, keep_salts)
 
 
 def _named(frame: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Names serve as ids where every molecule has one of its own."""
-    blank = frame[column].fillna("") == ""
-    if blank.all():
+    """Names serve as ids where most molecules have one of their own. A repeat or a blank gets its place added."""
+    names = frame[column].fillna("").str.strip()
+    if (names == "").all():
         return frame.drop(columns=column)
-    serves = not blank.any() and frame[column].is_unique and "id" not in frame.columns.str.casefold()
-    return frame.assign(id=frame[column]) if serves else frame
+    own = ~names.duplicated() & (names != "")
+    places = pd.Series(range(1, len(frame) + 1), frame.index).astype("str")
+    ids = names.where(own, (names + " #" + places).str.strip())
+    serves = own.mean() > 0.5 and ids.is_unique and "id" not in frame.columns.str.casefold()
+    return frame.assign(id=ids) if serves else frame
 
 
 def _parsed(table: Table, texts: list[Any], column: str | None, keep_salts: bool) -> Collection:

@@ -1,5 +1,6 @@
 """PyG and NetworkX graphs as the tables that `read_graph` takes, so that all graphs go one way."""
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,19 @@ def is_networkx(graph: Any) -> bool:
     return hasattr(type(graph), "adj") and hasattr(type(graph), "is_directed")
 
 
+def with_edge_index(data: Any) -> Any:
+    """The same graph, if PyG's `ToSparseTensor` has replaced its edges with `adj_t`."""
+    if "edge_index" in data or "adj_t" not in data:
+        return data
+    from torch_geometric.utils import to_edge_index
+
+    (ends, values), data = to_edge_index(data.adj_t), copy.copy(data)
+    data.edge_index = ends.flip(0)
+    if values.dim() > 1 or (values != 1).any():
+        data["edge_attr" if values.dim() > 1 else "edge_weight"] = values
+    return data
+
+
 def tables_of(graph: Any) -> Tables:
     if is_pyg(graph):
         return from_pyg(graph)
@@ -38,6 +52,7 @@ def tables_of(graph: Any) -> Tables:
 
 def from_pyg(data: Any) -> Tables:
     """A `Data`, or one type of node or of edge of a `HeteroData`."""
+    data = with_edge_index(data)
     edges, count = pd.DataFrame({"source": [], "target": []}, dtype=int), getattr(data, "num_nodes", None) or 0
     if "edge_index" in data:
         edges = pd.DataFrame(dict(zip(("source", "target"), data.edge_index.cpu().numpy(), strict=True)))

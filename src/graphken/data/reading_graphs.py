@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphken import progress
+from graphken.csv_text import unescaped
 from graphken.data import graph_lists, molecules, tu
 from graphken.data import labels as label_sources
+from graphken.data.cells import as_text, id_positions
 from graphken.data.collection import IGNORED, Collection
 from graphken.data.graph_set import GraphSet
 from graphken.data.graph_tables import from_tables, tables_in
@@ -71,6 +75,8 @@ def read_graphs(
     keys = distinct_keys(Table(ids.set_axis(table.frame.index).to_frame("id"), table.name), "id", found, "graph")
     if labels is not None and labels is not False:
         found = label_sources.from_outside(labels, keys, unlabelled, id, label, encoding)
+        if id_column is None and read.smiles is not None and isinstance(labels, str | PathLike | pd.DataFrame):
+            _check_same_rows(read_table(labels, "label", encoding), keys, read.smiles)
 
     uses = {table.find("suggested"): "suggested", label_column: "label"} if own else {}
     roles = {name: (uses | {id_column: "id"}).get(name, "not used") for name in table.frame.columns}
@@ -82,6 +88,20 @@ def read_graphs(
         }
     packed = read.packed.bare() if structure_only else read.packed
     return GraphSet(ids, packed, found, read.problems, read.smiles, tables, read.facts, read.texts)
+
+
+def _check_same_rows(labels: Table, keys: pa.Array, smiles: pd.Series) -> None:
+    """Ids that are row numbers name other molecules once the file is sorted or edited."""
+    if (column := labels.find("smiles")) is None:
+        return
+    rows = id_positions(as_text(labels.frame[labels.require("id", "--id")]), keys)
+    listed = unescaped(as_text(labels.frame[column]))
+    moved = pc.not_equal(listed, as_text(smiles.iloc[rows])).fill_null(False).to_numpy(False) & (rows >= 0)
+    if moved.any():
+        raise InputError(
+            f"{labels.place(int(moved.argmax()))}: this id is a row number, and that row now holds another molecule. "
+            "Put the molecules back in their order. To be free of it, name an id column with --id from the start."
+        )
 
 
 def read_pair(known: Any, new: Any, labelled: bool, **options: Any) -> tuple[GraphSet, GraphSet]:
@@ -135,7 +155,7 @@ def _collection(
             return from_tables(*tables_in(path, encoding), named, ignore)
         if ending in (".sdf", ".sd", ".mol"):
             return molecules.from_sdf(path, encoding, keep_salts)
-        is_list = ending in (".smi", ".smiles", ".ism")
+        is_list = ending in (".smi", ".smiles", ".ism", ".cxsmiles")
         table = (
             molecules.smi_table(path, encoding)
             if is_list
@@ -150,7 +170,7 @@ def _collection(
         if all(map(is_networkx, items)):
             return graph_lists.from_networkx(items, ignore)
         if not all(isinstance(item, str | float | None) or item is pd.NA for item in items):
-            raise InputError("A list of graphs must hold only SMILES, only PyG graphs or only NetworkX graphs.")
+            raise InputError("A list must hold only SMILES, only NetworkX graphs, or only PyG Data (not HeteroData).")
         ids = data.index if isinstance(data, pd.Series) else range(len(items))
         table = Table(pd.DataFrame({"id": ids, "smiles": pd.Series(items, dtype=object)}), "the list of SMILES")
     return molecules.from_smiles(table, molecules.smiles_column(table, smiles), keep_salts)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+SMALLEST_DEVIATION = 0.02
+
 
 def standardised(values: np.ndarray, learned: dict[str, Any]) -> np.ndarray:
     """Centred columns free of units and long tails. A missing value becomes the median, plus a column that says so."""
@@ -36,7 +38,7 @@ def z_scores(values: np.ndarray, learned: dict[str, Any]) -> np.ndarray:
     """For columns that have no gaps and no long tails."""
     if "deviation" not in learned:
         learned["mean"] = values.mean(0, dtype=float).astype(np.float32)
-        learned["deviation"] = values.std(0, dtype=float).clip(0.02).astype(np.float32)
+        learned["deviation"] = values.std(0, dtype=float).clip(SMALLEST_DEVIATION).astype(np.float32)
     return (values - learned["mean"]) / learned["deviation"]
 
 

@@ -38,6 +38,6 @@ def text_of(path: Path, encoding: str | None) -> str:
     match = min(matches, key=lambda found: ENCODINGS.index(found.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
-            f"{path} is not UTF-8, UTF-16 or Windows text. Save it as CSV or Parquet, or name its --encoding."
+            f"{path} is not UTF-8, UTF-16 or Windows text. Unpack it, save it as CSV, or name its --encoding."
         )
     return text.removeprefix("\ufeff")

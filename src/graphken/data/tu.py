@@ -45,7 +45,7 @@ def _read(root: Any, path: Path, ignore: Names[str]) -> Collection:
     found = _indicators(root)
     if len(found) != 1:
         held = f"holds {listing(file.name for file in found)}" if found else f"holds no file NAME{INDICATOR}"
-        raise InputError(f"{path} {held}. A TU zip or folder needs exactly one.")
+        raise InputError(f"{path} {held}. A TU zip or folder needs exactly one; unpack any other zip.")
 
     def file(part: str) -> Any:
         return found[0].parent / f"{found[0].name.removesuffix(INDICATOR)}_{part}.txt"

@@ -14,8 +14,8 @@ def decide_new(calibration: np.ndarray, scores: np.ndarray, promise: Promise) ->
     p, unknown, in_promise, facts, notes = decide(scored, folds, np.arange(held, len(both)), promise, ["known"])
     if promise.kind == "false_flags" and not facts["enough_labels"]:
         notes = [
-            f"Too few known graphs to flag anything at a rate of {promise.rate:g}: {held} calibrate, and it takes "
-            f"{cautions.labels_for(promise.rate)}. This does not mean that nothing is unknown."
+            f"Too few known graphs to flag anything at a rate of {promise.rate:g}: {held} distinct ones calibrate, "
+            f"and it takes {cautions.labels_for(promise.rate)}. This does not mean that nothing is unknown."
         ]
     notes = [note.replace("labels", "known graphs") for note in notes]
     return Decision(p[held:], unknown[held:], in_promise[held:], facts, notes)

@@ -19,17 +19,27 @@ def _kernel(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return np.exp(exponent, out=exponent)
 
 
-def ridge(features: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each penalty: the coefficients, and each row's output under the fit to all other rows. Both are centred."""
-    variances, axes = np.linalg.eigh((features.T @ features).astype(float))
+def ridge(
+    features: np.ndarray, targets: np.ndarray, penalties: np.ndarray, repeats: np.ndarray | None = None
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each penalty: the coefficients, and each row's output under the fit to all other rows. Both are centred.
+
+    A row counts as often as `repeats` says.
+    """
+    own = np.ones((len(targets), 1), np.float32) if repeats is None else repeats[:, None]
+    weighted = features if repeats is None else features * np.sqrt(own)
+    variances, axes = np.linalg.eigh((weighted.T @ weighted).astype(float))
     rotated = features @ axes.astype(np.float32)
-    moments, squares, count, fits = rotated.T @ targets, rotated**2, len(targets), []
+    moments, squares, count, fits = rotated.T @ (own * targets), rotated**2, float(own.sum()), []
     for penalty in penalties:
         shrink = (1 / (variances.clip(0) + penalty)).astype(np.float32)
-        coefficients, leverage = moments * shrink[:, None], (squares @ shrink + 1 / count).clip(0, 0.999)[:, None]
+        coefficients, leverage = (
+            moments * shrink[:, None],
+            (own * (squares @ shrink + 1 / count)[:, None]).clip(0, 0.999),
+        )
         held_out = (rotated @ coefficients - leverage * targets) / (1 - leverage)
         # Leaving a row out moves the mean target against its class. New rows see no such shift, so it is undone.
-        fits.append((axes @ coefficients, held_out + targets / (count - 1)))
+        fits.append((axes @ coefficients, held_out + targets * own / (count - own)))
     return fits
 
 

@@ -11,7 +11,7 @@ from graphken.data.attributes import learn_attributes
 from graphken.data.packed import PackedGraphs
 from graphken.method import Output, State, TrainingLabels
 from graphken.screen import batch
-from graphken.screen.known import Known
+from graphken.screen.known import Known, Nearness, held_out_shapes
 from graphken.screen.points import Points, points_of_embeddings, points_of_graphs
 from graphken.settings import Count
 
@@ -59,16 +59,18 @@ class Auto:
 
     def fit(self, prepared: Items, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
         rows = np.sort(rng.permutation(len(prepared))[: self.references])
-        points = prepared.points(rows)
-        distinct = np.unique(points.signatures, return_index=True)[1]
-        distances = Known(points.take(distinct)).nearness(points.take(rng.permutation(len(rows))[:1000])).distances
+        every = prepared.points(rows)
+        _, distinct, counts = np.unique(every.signatures, return_index=True, return_counts=True)
+        points = every.take(distinct)
+        shapes = held_out_shapes(points.summary, counts, prepared.learned["summary"]["deviation"])
+        distances = Known(points, shapes).nearness(every.take(rng.permutation(len(rows))[:1000])).distances
         scale = {"mean": distances.mean(0), "deviation": distances.std(0).clip(0.05)}
-        return {"points": points.take(distinct).as_state(), "known_rows": rows[distinct], **scale}
+        each = {"known_rows": rows[distinct], "shapes": shapes, "shares": counts / len(rows)}
+        return {"points": points.as_state(), **each, **scale}
 
     def apply(self, state: State, prepared: Items, rows: np.ndarray) -> Output:
         points = prepared.points(rows)
-        distances = _standardised(state, _known(state).nearness(points).distances)
-        return Output(np.ones((len(rows), 1)), _remoteness(distances), points.embedding())
+        return Output(np.ones((len(rows), 1)), _remoteness(state, _known(state).nearness(points)), points.embedding())
 
     def compare(self, state: State, items: Items) -> Compared:
         return self._compared(state, _known(state), items, None)
@@ -76,39 +78,40 @@ class Auto:
     def _compared(self, state: State, known: Known, items: Items, contrast: batch.Contrast | None) -> Compared:
         def compare_block(block: slice) -> tuple[np.ndarray, ...]:
             points = items.points(np.arange(block.start, block.stop))
-            distances, nearest, similarity = known.nearness(points)
-            score = _remoteness(distances := _standardised(state, distances))
+            score = _remoteness(state, near := known.nearness(points))
             if contrast is not None:
-                score += contrast.scores(points, distances) / DISTANCE_WEIGHT
-            return score, state["known_rows"][nearest], similarity, points.signatures
+                score += contrast.scores(points) / DISTANCE_WEIGHT
+            return score, state["known_rows"][near.nearest], near.similarity, points.signatures
 
         blocks = sweeps.blocks(len(items), AT_ONCE)
         parts = progress.following(threads.in_threads(compare_block, blocks, len(blocks) > 1), len(blocks), "Comparing")
         return Compared(*map(np.concatenate, zip(*parts, strict=True)))
 
     def compare_batch(
-        self, state: State, familiar: Items, new: Items, rng: np.random.Generator
+        self, state: State, familiar: Items, counts: np.ndarray, new: Items, rng: np.random.Generator
     ) -> tuple[np.ndarray, Compared]:
-        """The familiar items' scores and the new items' comparison, having learned what sets the two apart."""
+        """The familiar items' scores and the new items' comparison, having learned what sets the two apart.
+
+        The familiar items are distinct, and `counts` says how often each was given.
+        """
         sampled = new.points(np.sort(rng.permutation(len(new))[: self.sample]))
         sampled = sampled.take(np.unique(sampled.signatures, return_index=True)[1])
         if min(len(sampled), len(familiar)) < batch.FEWEST:
             return self.compare(state, familiar).score, self.compare(state, new)
-        known, both = _known(state), familiar.points(np.arange(len(familiar))).then(sampled)
-        distances = _standardised(state, known.nearness(both).distances)
-        contrast = batch.fit(both, distances, len(familiar), self.landmarks, rng)
-        scores = _remoteness(distances[: len(familiar)]) + contrast.familiar.astype(np.float32) / DISTANCE_WEIGHT
+        known, points = _known(state), familiar.points(np.arange(len(familiar)))
+        contrast = batch.fit(points.then(sampled), counts, self.landmarks, rng)
+        scores = _remoteness(state, known.nearness(points)) + contrast.familiar.astype(np.float32) / DISTANCE_WEIGHT
         return scores, self._compared(state, known, new, contrast)
 
 
 def _known(state: State) -> Known:
-    return Known(Points.from_state(state["points"]))
+    return Known(Points.from_state(state["points"]), state["shapes"])
 
 
-def _standardised(state: State, distances: np.ndarray) -> np.ndarray:
-    return (distances - state["mean"]) / state["deviation"]
-
-
-def _remoteness(distances: np.ndarray) -> np.ndarray:
+def _remoteness(state: State, nearness: Nearness) -> np.ndarray:
     """A soft maximum: a graph is unfamiliar if it is far in any sense."""
+    distances, known = (nearness.distances - state["mean"]) / state["deviation"], nearness.own >= 0
+    # A known graph helped to set the mean and the deviation. This is its z-score among the others.
+    share = state["shares"][nearness.own[known], None]
+    distances[known] /= np.sqrt((1 - share - share * distances[known] ** 2).clip(0.01))
     return (logsumexp(2 * (distances - HANDICAPS), axis=1) / 2).astype(np.float32)

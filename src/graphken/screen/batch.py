@@ -1,7 +1,7 @@
 """What sets a batch apart from familiar graphs, by kernel ridge regression of "new" against "familiar".
 
 Every graph is scored by the fit to all the others, so a familiar graph is treated alike on either side. Repeats in
-the batch count once, and cannot vouch for each other.
+the batch count once, and familiar repeats are left out together, so that none vouches for another.
 """
 
 from dataclasses import dataclass, field
@@ -30,36 +30,47 @@ class Contrast:
     weights: np.ndarray = field(init=False)
     offset: float = field(init=False)
 
-    def features(self, points: Points, distances: np.ndarray) -> np.ndarray:
+    def features(self, points: Points) -> np.ndarray:
+        """Distances to the known graphs are not among them: those would tell the known ones from any batch."""
         summary = points.summary.clip(-4, 4) / np.float32(points.summary.shape[1] ** 0.5)
         shape = waves(summary, WAVES, self.learned) * np.float32((2 / WAVES) ** 0.5)
-        return np.hstack([self.landmarks.similarities(points), shape, 0.3 * distances.clip(-4, 4)])
+        return np.hstack([self.landmarks.similarities(points), shape])
 
-    def scores(self, points: Points, distances: np.ndarray) -> np.ndarray:
+    def scores(self, points: Points) -> np.ndarray:
         places = places_of(points.signatures, self.signatures)
-        return np.where(places >= 0, self.new[places], self.features(points, distances) @ self.weights - self.offset)
+        return np.where(places >= 0, self.new[places], self.features(points) @ self.weights - self.offset)
 
 
-def fit(both: Points, distances: np.ndarray, familiar: int, landmarks: int, rng: np.random.Generator) -> Contrast:
-    """The first `familiar` points are familiar, and the rest are distinct new ones in the order of their signatures.
+def fit(both: Points, counts: np.ndarray, landmarks: int, rng: np.random.Generator) -> Contrast:
+    """The first points are familiar, with their `counts`. The rest are new, in the order of their signatures.
 
     The outputs are scaled by how clearly the two sides differ, and are all 0 if chance explains it.
     """
+    familiar, repeats = len(counts), np.pad(counts, (0, len(both) - len(counts)), constant_values=1).astype(np.float32)
     contrast = Contrast(both.take(rng.permutation(len(both))[:landmarks]), both.signatures[familiar:])
-    features, count = contrast.features(both, distances), len(contrast.landmarks)
+    features, count = contrast.features(both), len(contrast.landmarks)
     strengths, axes = np.linalg.eigh(contrast.landmarks.similarities(contrast.landmarks).astype(float))
-    whitening, centre = (axes / np.sqrt(strengths.clip(1e-3))).astype(np.float32), features.mean(0)
+    whitening, centre = (axes / np.sqrt(strengths.clip(1e-3))).astype(np.float32), repeats @ features / repeats.sum()
     features -= centre
     features[:, :count] = features[:, :count] @ whitening
     is_new = (np.arange(len(both)) >= familiar).astype(np.float32)[:, None]
-    ((weights, outputs),) = ridge(features, is_new - is_new.mean(), np.array([PENALTY]))
+    ((weights, outputs),) = ridge(features, is_new - repeats @ is_new / repeats.sum(), np.array([PENALTY]), repeats)
     weights[:count] = whitening @ weights[:count]
 
     deviation = max(outputs[:familiar].std(), 1e-9)
-    gap = (outputs[familiar:].mean() - outputs[:familiar].mean()) / deviation
-    errors = gap / np.sqrt(1 / familiar + 1 / (len(both) - familiar))
-    scale = np.clip(errors - 2, 0, 1) * min(1, gap / CLEAR_GAP) / deviation
+    scale = _clarity(outputs[:, 0] / deviation, both.signatures, familiar) / deviation
     contrast.familiar, contrast.new = np.split(scale * outputs[:, 0], [familiar])
     contrast.weights = (scale * weights[:, 0]).astype(np.float32)
     contrast.offset = float(centre @ contrast.weights)
     return contrast
+
+
+def _clarity(outputs: np.ndarray, signatures: np.ndarray, familiar: int) -> float:
+    """From 0 to 1. A graph that is on both sides says nothing about how they differ."""
+    apart = ~np.isin(signatures, np.intersect1d(signatures[:familiar], signatures[familiar:]))
+    first, second = outputs[:familiar][apart[:familiar]], outputs[familiar:][apart[familiar:]]
+    if not len(first) or not len(second):
+        return 0.0
+    gap = float(second.mean() - first.mean())
+    errors = gap / np.sqrt(1 / len(first) + 1 / len(second))
+    return np.clip(errors - 2, 0, 1) * min(1, gap / CLEAR_GAP)

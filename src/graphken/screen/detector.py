@@ -54,7 +54,9 @@ class Detector:
         """As `screen`, for the default, which also finds each item's nearest known one."""
         if rng is None:
             return self._one_by_one, self.method.compare(self.state["fit"], self.prepared(data))
-        return self.method.compare_batch(self.state["fit"], self.calibration, self.prepared(data), rng)
+        return self.method.compare_batch(
+            self.state["fit"], self.calibration, self.state["counts"], self.prepared(data), rng
+        )
 
     @cached_property
     def calibration(self) -> Any:

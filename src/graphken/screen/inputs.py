@@ -1,5 +1,6 @@
 """What a guard is given: graphs, graphs that a user's model can run on, or ready embeddings."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from graphken.data.graph_lists import items_of
+from graphken.data.graph_lists import EDGE_FEATURES, NODE_FEATURES, array_of, items_of
 from graphken.data.graph_set import GraphSet
 from graphken.data.labels import Labels
 from graphken.data.objects import is_pyg
@@ -16,6 +17,8 @@ from graphken.data.reading_graphs import as_graph_set
 from graphken.data.subtrees import row_hashes, signatures
 from graphken.errors import InputError
 
+ACCOUNTED = {*NODE_FEATURES, *EDGE_FEATURES, "edge_index", "adj_t", "y"}
+
 
 class Given(NamedTuple):
     """`items` and `for_model` hold the readable rows of `listing`."""
@@ -23,6 +26,22 @@ class Given(NamedTuple):
     listing: GraphSet
     items: PackedGraphs | np.ndarray
     for_model: list[Any] | None = None
+
+    def taken(self, rows: np.ndarray) -> "Given":
+        """Some of the items, with the listing of them all."""
+        items = self.items.take(rows) if isinstance(self.items, PackedGraphs) else self.items[rows]
+        return Given(self.listing, items, self.for_model and [self.for_model[row] for row in rows])
+
+    def signatures(self, of_items: np.ndarray | None = None) -> np.ndarray:
+        """Equal for copies. A model may read attributes that our features leave out, so a copy has those too."""
+        found = signatures_of(self.items) if of_items is None else of_items
+        return found if self.for_model is None else found + np.array(list(map(_rest, self.for_model)), np.uint64)
+
+
+def _rest(graph: Any) -> int:
+    """A checksum of a PyG graph's other tensors, whatever the order of its nodes."""
+    tensors = (value for name, value in sorted(graph.items()) if name not in ACCOUNTED and hasattr(value, "detach"))
+    return zlib.crc32(b"".join(np.sort(array_of(tensor), axis=None).tobytes() for tensor in tensors))
 
 
 def given(data: Any, labels: Any, with_model: bool, from_smiles: Callable[[str], Any] | None) -> Given:
@@ -84,7 +103,3 @@ def matched(new: Given, layout: Any) -> Given:
 
 def signatures_of(items: PackedGraphs | np.ndarray) -> np.ndarray:
     return row_hashes(items) if isinstance(items, np.ndarray) else signatures(items)
-
-
-def taken(items: Any, rows: np.ndarray) -> Any:
-    return items.take(rows) if isinstance(items, PackedGraphs) else items[rows]

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import inspect
+import io
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 from torch_geometric.nn import MessagePassing
 
 from graphken import devices
-from graphken.errors import InputError, listing
+from graphken.errors import InputError, listing, reason_of
 from graphken.screen.encoders import Run
 
 
@@ -29,9 +30,33 @@ class Tap(NamedTuple):
     call: int
 
 
+def _unwrapped(model: nn.Module) -> nn.Module:
+    """The network within torch.compile or a parallel wrapper."""
+    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return _unwrapped(model.module)
+    return _unwrapped(model.get_submodule("_orig_mod")) if hasattr(model, "_orig_mod") else model
+
+
+def _members(value: Any) -> list[Any]:
+    return list(value.values() if isinstance(value, dict) else value if isinstance(value, tuple | list) else [value])
+
+
+def _copied(model: nn.Module) -> nn.Module:
+    """Outputs kept from training and open files cannot be copied, so the copy shares them."""
+    kept = [member for module in model.modules() for value in vars(module).values() for member in _members(value)]
+    shared: dict[int, Any] = {id(own): own.detach() for own in kept if isinstance(own, Tensor) and not own.is_leaf}
+    try:
+        return copy.deepcopy(model, shared | {id(own): own for own in kept if isinstance(own, io.IOBase)})
+    except (RuntimeError, TypeError) as error:
+        raise InputError(
+            f"The guard runs a copy of the model, which cannot be made: {reason_of(error)}. "
+            "Pass a new instance with the same state_dict."
+        ) from error
+
+
 def digest(model: nn.Module) -> str:
     found = hashlib.sha256()
-    for name, tensor in sorted(model.state_dict().items()):
+    for name, tensor in sorted(_unwrapped(model).state_dict().items()):
         if type(tensor) is Tensor:
             found.update(
                 name.encode()
@@ -46,9 +71,7 @@ class Probe:
     def __init__(self, model: Any, call: Callable[[Any, Any], Any] | None, taps: dict[str, Any] | None = None) -> None:
         if not isinstance(model, nn.Module):
             raise InputError(f"model must be a torch module, not {type(model).__name__}. Ready embeddings go to fit.")
-        kept = (value for module in model.modules() for value in vars(module).values() if isinstance(value, Tensor))
-        activations = {id(value): value.detach() for value in kept if not value.is_leaf}  # These cannot be copied.
-        self.model = copy.deepcopy(model, activations).to(devices.name()).eval().requires_grad_(False)
+        self.model = _copied(_unwrapped(model)).to(devices.name()).eval().requires_grad_(False)
         self.call, self.taps = call or _call_by_names, {role: tap and Tap(*tap) for role, tap in (taps or {}).items()}
         self.seen: list[tuple[Tap, Tensor]] = []
         self.calls = Counter[str]()
@@ -57,7 +80,7 @@ class Probe:
 
     def _record(self, name: str, _: nn.Module, inputs: tuple[Any, ...], output: Any) -> None:
         for side, value in (("input", inputs), ("output", output)):
-            value = value[0] if isinstance(value, tuple | list) and value else value
+            value = next(iter(_members(value)), None)
             tap = Tap(name, side, self.calls[name])
             if isinstance(value, Tensor) and value.is_floating_point() and (not self.taps or tap in self.taps.values()):
                 self.seen.append((tap, value.clone() if self.taps else value))  # A later step may work in place.
@@ -84,18 +107,22 @@ class Probe:
                 raise InputError(f"{option} is {name!r}, but the model's modules are {listing(list(modules)[1:], 20)}.")
         # Seven of the larger graphs, so that rows of nodes and rows of graphs differ in number.
         batch = _batch((sorted(graphs[:500], key=lambda graph: -(graph.num_nodes or 0)) * 7)[:7])
-        with torch.no_grad():
+        for layer in filter(lambda module: isinstance(module, MessagePassing), modules.values()):
+            layer.requires_grad_()  # This marks what comes of the graph, and not of descriptors beside it.
+        with torch.enable_grad():
             seen = [(tap, value) for tap, value in self._trace(batch) if value.dim() == 2]
+        self.model.requires_grad_(False)
         nodes = [
             place for place, (tap, value) in enumerate(seen) if len(value) == batch.num_nodes and tap.side == "output"
         ]
         passed = [place for place in nodes if isinstance(modules[seen[place][0].module], MessagePassing)]
         wide = [place for place, (_, value) in enumerate(seen) if len(value) == 7 and value.shape[1] > 1]
+        after = [place for place in wide if place > max(passed, default=-1)]
         found = {
             "node_module": [p for p in nodes if seen[p][0].module == node_module] if node_module else passed or nodes,
             "graph_module": [p for p in wide if seen[p][0][:2] == (graph_module, "output")]
             if graph_module
-            else [p for p in wide if p > max(passed, default=-1)][:1] or wide,
+            else ([p for p in after if seen[p][1].requires_grad] or after)[:1] or wide,
         }
         for option, name in (("node_module", node_module), ("graph_module", graph_module)):
             if not found[option] and (name or option == "graph_module"):
@@ -119,7 +146,8 @@ class Probe:
         finally:
             if weights is not None:
                 clear_masks(self.model)
-        return seen.get(self.taps["node_module"]), seen[self.taps["graph_module"]]
+        # A model that squeezes gives a lone graph no row.
+        return seen.get(self.taps["node_module"]), torch.atleast_2d(seen[self.taps["graph_module"]])
 
     def check_edges_count(self, graphs: list[Any]) -> None:
         batch, reason = _batch(graphs[:64]), "its edges do not pass through PyG's MessagePassing layers"
