@@ -81,7 +81,7 @@ class Guard(Estimator):
             second = None if calibration is None else inputs.matched(self._given(calibration), layout)
             if second is not None:
                 second.listing.check_salts(first.listing.salts_kept)
-            familiar = np.concatenate([part.signatures() for part in (first, second) if part is not None])
+            familiar = np.concatenate([part.signatures(bool(second)) for part in (first, second) if part])
             state = {
                 "layout": layout,
                 "ids": _ids(first),

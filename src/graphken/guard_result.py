@@ -41,7 +41,8 @@ def result_of(
     source, listing = state["flags_from"], given.listing
     familiar, score = found.scores.get("method") or found.scores["own"]
     calibration, judged = found.scores.get(source, (familiar, score))
-    copies = np.isin(given.signatures(found.compared.signatures), state["signatures"])  # familiar whatever they score
+    # A copy of a known graph is familiar whatever its score.
+    copies = np.isin(given.signatures(source == "method", found.compared.signatures), state["signatures"])
     decision = decide_new(calibration if source else np.zeros(0), np.where(copies, -np.inf, judged), promise)
     nearest = pd.Series(state["ids"]).iloc[found.compared.nearest].array
     table = screening_table(score, decision, nearest, found.compared.similarity)

@@ -146,6 +146,7 @@ def test_ions_and_salts_become_their_parent(typed, parent):
     [
         ("smiles\tname\tweight\tlabel\nCC\tan ethane\t30\ta\nCO\tb\t32\n", ["an ethane", "b"], ["a", None]),
         ("smiles zinc_id label\nCC z1 a\nCO z2 b\n", ["z1", "z2"], ["a", "b"]),
+        ("smiles,name,label\nCC,,a\nCO,x,b\nCN,y z,\n", ["#1", "x", "y z"], ["a", "b", None]),
         ("smiles label\nCC a\nCO b\n", [1, 2], ["a", "b"]),
         ("CC\tx\t30\nCO\ty\t32\n", ["x", "y"], [None, None]),
         ("702\tCC\n887\tCO\n", ["702", "887"], [None, None]),

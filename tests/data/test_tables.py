@@ -125,7 +125,7 @@ def test_numbers_as_people_write_them(cells, separator, expected):
     ],
 )
 def test_dates_as_people_write_them(cells):
-    assert column(*cells).tolist() == [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-25")]
+    assert column(*cells, *cells).tolist() == [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-25")] * 2
 
 
 @pytest.mark.parametrize("cells", [["12B", "7B"], ["1st", "2nd"], ["64 GB", "1 TB"], ["Zone 1", "Zone 2"]])

@@ -108,10 +108,11 @@ def _numbers(values: pd.Series, table: Table, name: str) -> pd.Series | None:
 def _dates(values: pd.Series, table: Table, name: str) -> pd.Series | None:
     if not _mostly(values.str.contains(DATE_LIKE), values, table, name, "date"):
         return None
-    values = values.str.replace(r"(\d) [A-Z]{3,4}$", r"\1", regex=True).astype(object)  # pandas refuses names like CET.
-    dates = pd.to_datetime(values, format="ISO8601", errors="coerce", utc=True)
+    # Dates in other styles than ISO's parse slowly, and pandas refuses zones with names such as CET.
+    distinct = values.drop_duplicates().str.replace(r"(\d) [A-Z]{3,4}$", r"\1", regex=True).astype(object)
+    dates = pd.to_datetime(distinct, format="ISO8601", errors="coerce", utc=True)
     if dates.isna().any():
-        parts = values.str.extract(r"^(\d{1,2})[-/.](\d{1,2})[-/.]").dropna().astype(int)
+        parts = distinct.str.extract(r"^(\d{1,2})[-/.](\d{1,2})[-/.]").dropna().astype(int)
         day_first, month_first = (parts > 12).any()
         if day_first == month_first and (parts[0] != parts[1]).any():
             row = (parts[0] != parts[1]).idxmax()
@@ -119,9 +120,10 @@ def _dates(values: pd.Series, table: Table, name: str) -> pd.Series | None:
                 f"{table.name}, row {row}: in {name!r}, {values[row]!r} could be day first or month first. "
                 f"Write dates as year-month-day, or pass --ignore {name!r}."
             )
-        year_first = values.str.match(r"\d{4}")
+        year_first = distinct.str.match(r"\d{4}")
         for rows, order in ((year_first, False), (~year_first, bool(day_first))):
             dates = dates.fillna(
-                pd.to_datetime(values[rows], format="mixed", dayfirst=order, errors="coerce", utc=True)
+                pd.to_datetime(distinct[rows], format="mixed", dayfirst=order, errors="coerce", utc=True)
             )
-    return _without_zone(dates) if _mostly(dates.notna(), values, table, name, "date") else None
+    dates = _without_zone(dates).iloc[pd.factorize(values)[0]].set_axis(values.index)
+    return dates if _mostly(dates.notna(), values, table, name, "date") else None

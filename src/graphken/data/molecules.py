@@ -45,9 +45,9 @@ def smi_table(path: Path, encoding: str | None) -> Table:
     lines = pd.Series(text_of(path, encoding).splitlines(), dtype="str").str.strip()
     lines = lines.set_axis(lines.index + 1)
     lines = lines[(lines != "") & ~lines.str.startswith("#")]
-    cells = lines.str.extract(r"^(?P<smiles>[^\s,]+(?: \|[^|]*\|)?)[\s,]*(?P<name>.*)$")
+    cells = lines.str.extract(r"^(?P<smiles>[^\s,]+(?: \|[^|]*\|)?) *(?P<after>[\t,]?)(?P<name>.*)$")
     has_header = len(cells) and "smiles" in str(cells["smiles"].iloc[0]).casefold()
-    between = "\t" if cells["name"].str.contains("\t").any() or not has_header else r"[\s,]+"
+    between = (cells["after"].iloc[0] or r"\s+") if has_header else "\t"
     header = re.split(between, cells["name"].iloc[0]) if has_header else []
     cells = cells.iloc[int(has_header) :]
     if len(header) == 1 or not len(cells):

@@ -70,7 +70,11 @@ class Auto:
 
     def apply(self, state: State, prepared: Items, rows: np.ndarray) -> Output:
         points = prepared.points(rows)
-        return Output(np.ones((len(rows), 1)), _remoteness(state, _known(state).nearness(points)), points.embedding())
+        return Output(
+            np.ones((len(rows), 1)),
+            _remoteness(_standardised(state, _known(state).nearness(points))),
+            points.embedding(),
+        )
 
     def compare(self, state: State, items: Items) -> Compared:
         return self._compared(state, _known(state), items, None)
@@ -78,9 +82,10 @@ class Auto:
     def _compared(self, state: State, known: Known, items: Items, contrast: batch.Contrast | None) -> Compared:
         def compare_block(block: slice) -> tuple[np.ndarray, ...]:
             points = items.points(np.arange(block.start, block.stop))
-            score = _remoteness(state, near := known.nearness(points))
+            near = known.nearness(points)
+            score = _remoteness(distances := _standardised(state, near))
             if contrast is not None:
-                score += contrast.scores(points) / DISTANCE_WEIGHT
+                score += contrast.scores(points, distances) / DISTANCE_WEIGHT
             return score, state["known_rows"][near.nearest], near.similarity, points.signatures
 
         blocks = sweeps.blocks(len(items), AT_ONCE)
@@ -98,9 +103,11 @@ class Auto:
         sampled = sampled.take(np.unique(sampled.signatures, return_index=True)[1])
         if min(len(sampled), len(familiar)) < batch.FEWEST:
             return self.compare(state, familiar).score, self.compare(state, new)
-        known, points = _known(state), familiar.points(np.arange(len(familiar)))
-        contrast = batch.fit(points.then(sampled), counts, self.landmarks, rng)
-        scores = _remoteness(state, known.nearness(points)) + contrast.familiar.astype(np.float32) / DISTANCE_WEIGHT
+        known, both = _known(state), familiar.points(np.arange(len(familiar))).then(sampled)
+        distances = _standardised(state, near := known.nearness(both))
+        held_out = bool((near.own[: len(familiar)] < 0).mean() > 0.95)
+        contrast = batch.fit(both, distances, counts, held_out, self.landmarks, rng)
+        scores = _remoteness(distances[: len(familiar)]) + contrast.familiar.astype(np.float32) / DISTANCE_WEIGHT
         return scores, self._compared(state, known, new, contrast)
 
 
@@ -108,10 +115,14 @@ def _known(state: State) -> Known:
     return Known(Points.from_state(state["points"]), state["shapes"])
 
 
-def _remoteness(state: State, nearness: Nearness) -> np.ndarray:
-    """A soft maximum: a graph is unfamiliar if it is far in any sense."""
+def _standardised(state: State, nearness: Nearness) -> np.ndarray:
     distances, known = (nearness.distances - state["mean"]) / state["deviation"], nearness.own >= 0
     # A known graph helped to set the mean and the deviation. This is its z-score among the others.
     share = state["shares"][nearness.own[known], None]
     distances[known] /= np.sqrt((1 - share - share * distances[known] ** 2).clip(0.01))
+    return distances
+
+
+def _remoteness(distances: np.ndarray) -> np.ndarray:
+    """A soft maximum: a graph is unfamiliar if it is far in any sense."""
     return (logsumexp(2 * (distances - HANDICAPS), axis=1) / 2).astype(np.float32)

@@ -24,31 +24,34 @@ CLEAR_GAP = 0.25  # between the two sides' mean outputs, in deviations of the fa
 class Contrast:
     landmarks: Points
     signatures: np.ndarray  # of the new graphs in the fit, sorted
+    distance_scale: float
     learned: State = field(default_factory=dict)
     familiar: np.ndarray = field(init=False)  # the outputs of the graphs in the fit
     new: np.ndarray = field(init=False)
     weights: np.ndarray = field(init=False)
     offset: float = field(init=False)
 
-    def features(self, points: Points) -> np.ndarray:
-        """Distances to the known graphs are not among them: those would tell the known ones from any batch."""
+    def features(self, points: Points, distances: np.ndarray) -> np.ndarray:
         summary = points.summary.clip(-4, 4) / np.float32(points.summary.shape[1] ** 0.5)
         shape = waves(summary, WAVES, self.learned) * np.float32((2 / WAVES) ** 0.5)
-        return np.hstack([self.landmarks.similarities(points), shape])
+        return np.hstack([self.landmarks.similarities(points), shape, self.distance_scale * distances.clip(-4, 4)])
 
-    def scores(self, points: Points) -> np.ndarray:
+    def scores(self, points: Points, distances: np.ndarray) -> np.ndarray:
         places = places_of(points.signatures, self.signatures)
-        return np.where(places >= 0, self.new[places], self.features(points) @ self.weights - self.offset)
+        return np.where(places >= 0, self.new[places], self.features(points, distances) @ self.weights - self.offset)
 
 
-def fit(both: Points, counts: np.ndarray, landmarks: int, rng: np.random.Generator) -> Contrast:
+def fit(
+    both: Points, distances: np.ndarray, counts: np.ndarray, held_out: bool, landmarks: int, rng: np.random.Generator
+) -> Contrast:
     """The first points are familiar, with their `counts`. The rest are new, in the order of their signatures.
 
-    The outputs are scaled by how clearly the two sides differ, and are all 0 if chance explains it.
+    Distances to the known graphs count only if the familiar side is `held_out` of those, which they would otherwise
+    tell from any batch. The outputs are scaled by how clearly the sides differ, and are 0 if chance explains it.
     """
     familiar, repeats = len(counts), np.pad(counts, (0, len(both) - len(counts)), constant_values=1).astype(np.float32)
-    contrast = Contrast(both.take(rng.permutation(len(both))[:landmarks]), both.signatures[familiar:])
-    features, count = contrast.features(both), len(contrast.landmarks)
+    contrast = Contrast(both.take(rng.permutation(len(both))[:landmarks]), both.signatures[familiar:], 0.3 * held_out)
+    features, count = contrast.features(both, distances), len(contrast.landmarks)
     strengths, axes = np.linalg.eigh(contrast.landmarks.similarities(contrast.landmarks).astype(float))
     whitening, centre = (axes / np.sqrt(strengths.clip(1e-3))).astype(np.float32), repeats @ features / repeats.sum()
     features -= centre
@@ -72,5 +75,5 @@ def _clarity(outputs: np.ndarray, signatures: np.ndarray, familiar: int) -> floa
     if not len(first) or not len(second):
         return 0.0
     gap = float(second.mean() - first.mean())
-    errors = gap / np.sqrt(1 / len(first) + 1 / len(second))
+    errors = gap / np.sqrt(2 / len(first) + 2 / len(second))  # Twice the usual variance: each pair meets in two fits.
     return np.clip(errors - 2, 0, 1) * min(1, gap / CLEAR_GAP)

@@ -17,7 +17,7 @@ from graphken.data.reading_graphs import as_graph_set
 from graphken.data.subtrees import row_hashes, signatures
 from graphken.errors import InputError
 
-ACCOUNTED = {*NODE_FEATURES, *EDGE_FEATURES, "edge_index", "adj_t", "y"}
+ACCOUNTED = {*NODE_FEATURES, *EDGE_FEATURES, "edge_index", "adj_t", "y", "id", "idx"}
 
 
 class Given(NamedTuple):
@@ -32,10 +32,12 @@ class Given(NamedTuple):
         items = self.items.take(rows) if isinstance(self.items, PackedGraphs) else self.items[rows]
         return Given(self.listing, items, self.for_model and [self.for_model[row] for row in rows])
 
-    def signatures(self, of_items: np.ndarray | None = None) -> np.ndarray:
-        """Equal for copies. A model may read attributes that our features leave out, so a copy has those too."""
+    def signatures(self, model_flags: bool, of_items: np.ndarray | None = None) -> np.ndarray:
+        """Equal for copies. A model may read attributes that our features leave out, so if it flags they count."""
         found = signatures_of(self.items) if of_items is None else of_items
-        return found if self.for_model is None else found + np.array(list(map(_rest, self.for_model)), np.uint64)
+        if not (model_flags and self.for_model):
+            return found
+        return found + np.array(list(map(_rest, self.for_model)), np.uint64)
 
 
 def _rest(graph: Any) -> int:
