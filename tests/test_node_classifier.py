@@ -36,6 +36,13 @@ def test_flagging_nearly_everything_comes_with_a_note():
     assert any("Nearly every" in note for note in result.summary["notes"])
 
 
+def test_predict_says_when_labels_have_changed():
+    data = planted()
+    model, swapped = gk.NodeClassifier().fit(data.graph()), data.nodes.replace({"label": {"c0": "c1", "c1": "c0"}})
+    assert "labels differ" not in repr(model.predict(data.graph()))
+    assert "40 labels differ" in repr(model.predict(gk.read_graph(swapped, data.edges)))
+
+
 def test_the_table_and_summary_tell_one_story():
     data = planted()
     result = gk.NodeClassifier().fit_predict(data.graph())

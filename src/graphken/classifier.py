@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphken.data.labels import Labels
-from graphken.decide.cautions import nearly_all
+from graphken.decide.cautions import nearly_all, relabelled
 from graphken.decide.flags import Promise, decide
 from graphken.decide.folds import Folds, score_items
 from graphken.errors import InputError
@@ -72,7 +72,9 @@ class Classifier(Estimator):
         """The table and the summary's facts. Unlabelled items outside `shown`, a mask, are scored and not judged."""
         classes, given = self.classes_, given.copy()
         restored = pd.isna(given[folds.rows])
-        given[folds.rows[restored]] = np.array(classes, object)[folds.classes[restored]]
+        fitted = np.array(classes, object)[folds.classes]
+        given[folds.rows[restored]] = fitted[restored]
+        changed = int((np.char.lower(given[folds.rows].astype(str)) != np.char.lower(fitted.astype(str))).sum())
         shown = np.ones(len(ids), bool) if shown is None else shown
         pool = np.flatnonzero(pd.isna(given) & shown)
         scored = score_items(self.method_, prepared, fits, folds, len(ids))
@@ -87,7 +89,7 @@ class Classifier(Estimator):
             **decision.facts,
             **self._method_facts(),
             "chosen": [fit["chosen"] for fit in fits if "chosen" in fit],
-            "notes": decision.notes + nearly_all(decision.facts["flagged"], len(pool)),
+            "notes": [*decision.notes, *nearly_all(decision.facts["flagged"], len(pool)), *relabelled(changed)],
         }
         return table_of(ids, given, classes, scored, decision), facts
 

@@ -82,7 +82,7 @@ class GraphClassifier(Classifier):
 
     def _cross_fitted(self, method: Any, packed: PackedGraphs, labels: Labels) -> tuple[Any, Folds, list[State]]:
         rng, prepared = np.random.default_rng(self.seed), method.prepare(packed)
-        folds = split(labels, rng)
+        folds = split(labels, rng, signatures(packed.take(np.flatnonzero(labels.codes >= 0))))
         return prepared, folds, fit_folds(method, prepared, folds, rng)
 
     def _answer(

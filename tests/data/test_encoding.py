@@ -69,6 +69,11 @@ def test_a_column_that_tells_rare_classes_from_a_large_one_is_kept():
     assert encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]["rare"] == "number"
 
 
+def test_a_column_that_tells_a_wholly_labelled_class_is_kept():
+    nodes = IDS.assign(label=np.where(IDS["id"] < 40, IDS["id"] < 20, None), chargeback=IDS["id"] < 20)
+    assert encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]["chargeback"] == "number"
+
+
 def test_dates_that_stand_for_never_are_read():
     nodes = IDS.assign(until=["9999-12-31", "0001-01-01", *["2024-01-01"] * (COUNT - 2)])
     encoded, _ = encode(gk.read_graph(nodes, EDGES.assign(until=nodes["until"])))
@@ -87,6 +92,8 @@ def test_a_saved_encoding_treats_new_rows_like_the_old():
     np.testing.assert_allclose(part.features.toarray(), encoded.features[:50].toarray(), atol=1e-6)
     with pytest.raises(gk.InputError, match="needs the number column 'amount'"):
         encode(gk.read_graph(mixed().drop(columns="amount"), EDGES), encoding)
+    with pytest.raises(gk.InputError, match="all blank"):
+        encode(gk.read_graph(mixed().assign(amount=np.nan), EDGES), encoding)
 
 
 def test_counts_stay_sparse_and_agree_however_they_arrive():

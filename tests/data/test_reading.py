@@ -91,7 +91,7 @@ def test_whole_numbers_saved_as_floats_match():
 
 
 def test_an_index_that_may_count_rows_is_not_taken_for_ids():
-    nodes, labels = pd.DataFrame({"id": [2, 0, 1]}), pd.Series(["x", "y", None])
+    nodes, labels = pd.DataFrame({"id": [2, 0, 1]}), pd.Series(["x", "y", None], name="label")
     for doubtful in (labels, labels.dropna()):
         with pytest.raises(gk.InputError, match="ids or row numbers"):
             gk.read_graph(nodes, EDGES.head(0), labels=doubtful)
@@ -116,6 +116,26 @@ def test_pyg_labels_outside_the_training_mask_are_not_used():
     graph = gk.read_graph(data)
     assert (graph.labels.given.tolist(), graph.nodes.matrix.shape) == ([5, 6, None], (3, 3))
     assert gk.read_graph(data, labels=["a", None, "b"]).labels.given.tolist() == ["a", None, "b"]
+
+
+@pytest.mark.parametrize(
+    ("y", "mask"),
+    [
+        (torch.tensor([0, 1, 0], dtype=torch.uint8), torch.tensor([True, True, False])),
+        (torch.tensor([[0.0], [1], [0]]), torch.tensor([[1, 1, 0], [0, 1, 1]]).bool()),
+        (torch.tensor([0, 1, -100]), None),
+        (np.array([[1, 0], [0, 1], [1, 0]]), np.array([1, 0])),
+    ],
+)
+def test_pyg_labels_and_masks_in_other_forms(y, mask):
+    assert gk.read_graph(Data(torch.eye(3), y=y, train_mask=mask)).labels.given.tolist() == [0, 1, None]
+
+
+def test_a_networkx_node_without_its_vector_is_named():
+    source = nx.path_graph(3)
+    nx.set_node_attributes(source, {0: [1, 2], 2: [3, 4]}, "x")
+    with pytest.raises(gk.InputError, match="node 1 needs a vector x of 2"):
+        gk.read_graph(source)
 
 
 def test_networkx_keeps_ids_attributes_weights_and_direction():

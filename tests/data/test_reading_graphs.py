@@ -8,7 +8,7 @@ import pytest
 import torch
 from rdkit import Chem
 from torch_geometric.data import Batch, Data
-from torch_geometric.loader import DataLoader
+from torch_geometric.loader import DataLoader, DynamicBatchSampler
 from torch_geometric.transforms import ToSparseTensor
 
 import graphken as gk
@@ -133,6 +133,7 @@ def test_molecules_keep_their_rows_and_salts_lose_their_ions():
         ("[NH3+]CC(=O)[O-]", "NCC(=O)O"),
         ("[H][N+]([H])([H])CC(=O)[O-]", "NCC(=O)O"),
         ("C[NH3+].[O-]C(=O)c1cc2ccccc2c(Cc2c(O)c(cc3ccccc23)C(O)=O)c1O", "CN"),
+        ("[Zn+2].[O-]C(=O)CC(O)(CC([O-])=O)C(O)=O", "OC(=O)CC(O)(CC(O)=O)C(O)=O"),
         ("[Na+].c1cc[cH-]c1", "c1cc[cH-]c1"),
     ],
 )
@@ -147,6 +148,8 @@ def test_ions_and_salts_become_their_parent(typed, parent):
         ("smiles\tname\tweight\tlabel\nCC\tan ethane\t30\ta\nCO\tb\t32\n", ["an ethane", "b"], ["a", None]),
         ("smiles zinc_id label\nCC z1 a\nCO z2 b\n", ["z1", "z2"], ["a", "b"]),
         ("smiles,name,label\nCC,,a\nCO,x,b\nCN,y z,\n", ["#1", "x", "y z"], ["a", "b", None]),
+        ("smiles compound name\nCC an ethane\nCO an alcohol\n", ["an ethane", "an alcohol"], [None, None]),
+        ("smiles\t\tname\nCC\t\tx\nCO\ty\n", ["x", "y"], [None, None]),
         ("smiles label\nCC a\nCO b\n", [1, 2], ["a", "b"]),
         ("CC\tx\t30\nCO\ty\t32\n", ["x", "y"], [None, None]),
         ("702\tCC\n887\tCO\n", ["702", "887"], [None, None]),
@@ -179,6 +182,7 @@ def test_a_loader_gives_what_its_sampler_picks():
     graphs = [Data(x=torch.ones(size, 1, dtype=torch.bfloat16)) for size in range(1, 7)]
     for picking in ({"sampler": torch.utils.data.SubsetRandomSampler([4, 1])}, {"batch_sampler": [[4], [1]]}):
         assert gk.read_graphs(DataLoader(graphs, **picking)).packed.sizes.tolist() == [2, 5]
+    assert len(gk.read_graphs(DataLoader(graphs, batch_sampler=DynamicBatchSampler(graphs, 10)))) == 6
 
 
 @pytest.mark.filterwarnings("ignore:Sparse")

@@ -62,6 +62,11 @@ def test_valid_utf_8_is_never_taken_for_windows_text(sign, tmp_path):
     assert read_table(tmp_path / "t.csv", "node").frame["x"].tolist() == cells
 
 
+def test_a_side_note_does_not_make_the_header_a_title(tmp_path):
+    (tmp_path / "t.csv").write_text("user,group,,\nann,a,,\nbob,b,,\n,,,\ncy,c,note,\ndd,d,,\n")
+    assert read_table(tmp_path / "t.csv", "node").frame["user"].tolist() == ["ann", "bob", "cy", "dd"]
+
+
 def test_a_line_within_quotes_is_no_comment(tmp_path):
     (tmp_path / "t.csv").write_text('# 5" disks\nsource,target,memo\n1,2,"rent\n# 12"\n# end\n')
     assert read_table(tmp_path / "t.csv", "edge").frame["memo"].tolist() == ["rent\n# 12"]
@@ -104,10 +109,10 @@ def column(*cells, separator=","):
         (["12.50 EUR", "3 EUR", "-1 EUR"], ",", [12.5, 3, -1]),
         (["USD 12.50", "USD 3"], ",", [12.5, 3]),
         (["1 day", "2 days", "30 days"], ",", [1, 2, 30]),
-        (["762", "3.650", *["1.234"] * 4], "\t", [762, 3650, *[1234] * 4]),
-        (["762", "3,650", *["1,234"] * 4], ";", [762, 3650, *[1234] * 4]),
-        (["762", "3.65", *["1.234"] * 4], "\t", [762, 3.65, *[1.234] * 4]),
-        (["762.000", "3.650", *["1.234"] * 4], ",", [762, 3.65, *[1.234] * 4]),
+        (["762", "3.650", *(f"{n}.234" for n in range(4, 8))], "\t", [762, 3650, 4234, 5234, 6234, 7234]),
+        (["762", "3,650", *(f"{n},234" for n in range(4, 8))], ";", [762, 3650, 4234, 5234, 6234, 7234]),
+        (["762", "3.65", *(f"{n}.234" for n in range(4, 8))], "\t", [762, 3.65, 4.234, 5.234, 6.234, 7.234]),
+        (["762", "3.650", *(f"{n}.234" for n in range(4, 8))], ",", [762, 3.65, 4.234, 5.234, 6.234, 7.234]),
     ],
 )
 def test_numbers_as_people_write_them(cells, separator, expected):
@@ -128,7 +133,18 @@ def test_dates_as_people_write_them(cells):
     assert column(*cells, *cells).tolist() == [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-25")] * 2
 
 
-@pytest.mark.parametrize("cells", [["12B", "7B"], ["1st", "2nd"], ["64 GB", "1 TB"], ["Zone 1", "Zone 2"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["12B", "7B"],
+        ["1st", "2nd"],
+        ["64 GB", "1 TB"],
+        ["ISO 9001", "ISO 14001"],
+        ["5 m", "5 ms"],
+        ["missing", "none"],
+        [*map(str, range(1, 23)), *"XY" * 3],
+    ],
+)
 def test_codes_stay_text(cells):
     assert column(*cells).tolist() == cells
 
@@ -138,8 +154,8 @@ def test_codes_stay_text(cells):
     [
         (["01/02/2024", "03/04/2024"], "day first or month first"),
         ([*map(str, range(30)), "3o"], "'3o' is not a number"),
-        ([*map(str, range(30)), *["not measured"] * 40], "'not measured' is not a number"),
-        ([f"{number} {unit}" for number in range(20) for unit in ("kg", "lb")], "mixes the units 'kg', 'lb'"),
+        ([*map(str, range(200)), *["not measured"] * 300], "'not measured' is not a number"),
+        ([f"{number} {unit}" for number in range(99) for unit in ("kg", "lb")], "mixes the units 'kg', 'lb'"),
         (["1", "inf"], "infinite"),
     ],
 )

@@ -104,3 +104,10 @@ def test_refusals():
         gk.read_graph(nodes, edges | {("paper", "big_venue"): pd.DataFrame({"source": [0], "target": [10]})})
     with pytest.raises(gk.InputError, match="was fitted on 'paper'"):
         gk.NodeClassifier().fit(read()).predict(gk.read_graph(nodes, dict(list(edges.items())[:1])))
+
+
+@pytest.mark.parametrize("names", [("paper_id", "author_id"), ("Papers", "writer")])
+def test_edge_columns_are_matched_to_their_types(names):
+    nodes = {"paper": pd.DataFrame({"id": [0, 1], "label": ["a", "b"]}), "author": pd.DataFrame({"id": [0, 1]})}
+    (relation,) = gk.read_graph(nodes, {("author", "paper"): pd.DataFrame([[0, 1]], columns=names)}).relations
+    assert (relation.source_set, relation.sources[0], relation.targets[0]) == ("author", 1, 0)

@@ -6,6 +6,7 @@ import pytest
 from graphken.data.encoding import encode
 from graphken.data.labels import Labels
 from graphken.decide import folds
+from graphken.decide.folds import split
 from graphken.nodes import METHODS
 from graphken.settings import configured
 from tests.samples import planted
@@ -34,3 +35,14 @@ def test_a_folds_scores_do_not_depend_on_its_calibration_labels(name):
     assert np.array_equal(first.by_fold[0], second.by_fold[0])
     assert np.array_equal(first.probabilities[held_out], second.probabilities[held_out])
     assert not np.array_equal(first.by_fold[1], second.by_fold[1])
+
+
+def test_copies_share_a_fold_and_calibrate_once():
+    signatures = np.append(np.tile(np.arange(20), 3), [99, 99])
+    labels = Labels(["a", "b", "c"], np.append(signatures[:60] % 2, [2, 2]), np.arange(62) < 20)
+    folds = split(labels, np.random.default_rng(0), signatures)
+    assert (folds.fold[:60].reshape(3, 20) == folds.fold[:20]).all()
+    assert sorted(signatures[folds.calibrates]) == list(range(20))
+    assert not folds.calibrates[:20].any()
+    assert np.bincount(folds.fold[:20]).tolist() == [4] * 5
+    assert all(2 in folds.training(fold).classes for fold in range(5))

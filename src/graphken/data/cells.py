@@ -44,10 +44,13 @@ def positions(wanted: pa.Array, among: pa.Array) -> np.ndarray:
     return pc.index_in(wanted, among, skip_nulls=True).fill_null(-1).to_numpy().astype(np.int64)
 
 
+def as_whole(ids: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(ids, WHOLE_AS_FLOAT, r"\1") if pc.any(pc.ends_with(ids, ".0")).as_py() else ids
+
+
 def id_positions(wanted: pa.Array, ids: pa.Array) -> np.ndarray:
     """As `positions`, where 12.0 and 12 are one id unless both are listed."""
     found = positions(wanted, ids)
     if len(absent := np.flatnonzero(found < 0)):
-        whole = (pc.replace_substring_regex(own, WHOLE_AS_FLOAT, r"\1") for own in (wanted.take(absent), ids))
-        found[absent] = positions(*whole)
+        found[absent] = positions(as_whole(wanted.take(absent)), as_whole(ids))
     return found

@@ -33,7 +33,7 @@ def typed(table: Table, name: str) -> pd.Series:
         numbers = column.to_numpy(np.float32 if column.dtype == np.float32 else float, na_value=np.nan)
     else:
         numbers = _cast(pa.array(column), pa.float64()) if table.separator in (",", "\t") else None
-        if numbers is not None and abs(numbers).max(initial=0) < 1000 and numerals.in_thousands(column, "."):
+        if numbers is not None and table.separator == "\t" and numerals.in_thousands(column, "."):
             numbers = None
     if numbers is None:
         return _from_text(table, name)
@@ -72,12 +72,15 @@ def _from_text(table: Table, name: str) -> pd.Series:
     text = _text_series(cells, column)
     lowered = text.str.lower()
     given = text.notna() & ~lowered.isin(MISSING)
+    if not given.any() and text.nunique() > 1:
+        return text
     if lowered[given].isin(TRUTHS).all():
         return lowered.astype(object).map(TRUTHS).astype(float)
     values = text[given]
     sample = numerals.sample_of(values).drop_duplicates()
-    if (sample.str.contains("^[A-Za-z]") & ~sample.str.contains(rf"{DATE_LIKE}|^[A-Z]{{3}} -?\d")).mean() > 0.5:
-        return text  # Words need no closer look.
+    words = sample.str.contains("^[A-Za-z]") & ~sample.str.contains(rf"{DATE_LIKE}|^(?:{numerals.CURRENCY}) ")
+    if words.mean() > 0.5:  # These need no closer look.
+        return text
     for parse in (_dates, _numbers):
         parsed = parse(values, table, name)
         if parsed is not None:
@@ -90,7 +93,8 @@ def _mostly(fits: pd.Series, values: pd.Series, table: Table, name: str, kind: s
     if fits.all() or not fits.any():
         return bool(fits.all())
     distinct = values[fits].nunique()
-    if distinct >= 20 and (fits.mean() >= 0.9 or 9 * values[~fits].nunique() <= distinct):
+    few_words = distinct > max(numerals.MOST_LEVELS, 9 * values[~fits].nunique())
+    if few_words or (distinct >= 20 and fits.mean() >= 0.9):
         row = fits.idxmin()
         raise InputError(
             f"{table.name}, row {row}: {values[row]!r} is not a {kind} like the rest of {name!r}. "

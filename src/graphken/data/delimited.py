@@ -92,9 +92,9 @@ def _header(text: str, separator: str, no_header: bool) -> tuple[list[str], int,
     for number, (cells, end) in enumerate(rows, 1):
         filled = [place for place, cell in enumerate(cells) if cell.strip()]
         later = [row for row, _ in rows[number:]]
-        comment = cells and cells[0].startswith("# ") and (filled == [0] or len(cells) != width)
+        comment = len(cells) != width and "".join(cells).startswith("#" if len(cells) == 1 else "# ")
         # With no header to come, a row of one cell may be data, so only a gap after it makes it a title.
-        alone = filled == [0] and not (no_header and later and "".join(later[0]).strip())
+        alone = filled == [0] and (cells[0].startswith("# ") or not (no_header and later and "".join(later[0]).strip()))
         pair = filled == [0, 1] and not no_header and _above_header(cells, later)
         title = width > 1 and (comment or alone or pair)
         if filled and not title and not cells[0].startswith("sep="):
@@ -106,7 +106,8 @@ def _above_header(pair: list[str], later: list[list[str]]) -> bool:
     """Whether two cells are such as "Exported, 1 May": a wider row follows, with a usual name or after a gap."""
     rows = [{cell.strip().casefold() for cell in cells} - {""} for cells in (pair, *later)]
     wider = next((place for place, names in enumerate(rows) if len(names) > 2), 0)
-    return bool(wider and not rows[0] & USUAL_NAMES and (rows[wider] & USUAL_NAMES or not rows[wider - 1]))
+    after_gap = not rows[wider - 1] and 2 * sum(len(names) > 2 for names in rows[wider:]) > len(rows)
+    return bool(wider and not rows[0] & USUAL_NAMES and (rows[wider] & USUAL_NAMES or after_gap))
 
 
 def _parse(body: str, separator: str, names: list[str]) -> pa.Table:

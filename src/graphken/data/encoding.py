@@ -137,6 +137,8 @@ def _check_matches(graph: Graph, encoding: Encoding) -> None:
                 continue
             if name not in columns or columns[name].dtype.kind != DTYPE_KINDS.get(kind, columns[name].dtype.kind):
                 raise InputError(f"The model needs the {kind} column {name!r} in the table of {table}.")
+            if len(columns) and columns[name].first_valid_index() is None:
+                raise InputError(f"The model needs the column {name!r} in the table of {table}, but it is all blank.")
     for kind, nodes in graph.node_sets.items():
         width, matrix = None if nodes.matrix is None else nodes.matrix.shape[1], encoding["types"][kind]["matrix"]
         if width != (wanted := matrix and matrix["width"]):

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from graphken.data.collection import Collection, collected, numbered
-from graphken.data.objects import is_networkx, is_pyg, with_edge_index
+from graphken.data.objects import IGNORED_TARGET, array_of, is_networkx, is_pyg, with_edge_index
 from graphken.data.packed import bounds
 from graphken.data.tables import Table, read_table
 from graphken.errors import InputError
 
 MOST_CATEGORIES = 16  # A wider matrix of whole numbers holds counts.
-NODE_FEATURES, EDGE_FEATURES = ("x", "z", "pos"), ("edge_attr", "edge_weight")
+NODE_FEATURES, EDGE_FEATURES = ("x", "pos"), ("edge_attr", "edge_weight")
 
 
 def items_of(data: Any) -> list[Any]:
@@ -38,11 +38,12 @@ def _of_loader(loader: Any) -> Any:
     """The graphs that its sampler picks, in the dataset's order. One that shuffles or weighs them picks any."""
     from torch.utils import data
 
-    sampler = getattr(loader.batch_sampler, "sampler", loader.batch_sampler or loader.sampler)
+    batches = loader.batch_sampler
+    sampler = loader.sampler if batches is None else getattr(batches, "sampler", batches)
     whole = data.SequentialSampler, data.RandomSampler, data.WeightedRandomSampler
     if isinstance(loader.dataset, data.IterableDataset) or isinstance(sampler, whole):
         return loader.dataset
-    return [loader.dataset[row] for row in np.unique(np.hstack(list(sampler))).tolist()]
+    return [loader.dataset[row] for row in np.unique(np.hstack(list(iter(sampler)))).tolist()]
 
 
 def from_pyg(graphs: list[Any], ignore: Names[str]) -> Collection:
@@ -54,12 +55,14 @@ def from_pyg(graphs: list[Any], ignore: Names[str]) -> Collection:
             raise InputError(f"The graph at index {place} needs an edge_index of two rows, with values below {size}.")
     counts = np.array([own.shape[1] for own in pairs])
     ends = np.hstack(pairs).astype(np.int64) + np.repeat(bounds(sizes)[:-1], counts)
-    nodes, edges = _stacked(graphs, NODE_FEATURES, sizes), _stacked(graphs, EDGE_FEATURES, counts)
+    # z holds atomic numbers in PyG's molecules, and anything at all elsewhere.
+    has_z = all(np.shape(getattr(graph, "z", 0)) == (size,) for graph, size in zip(graphs, sizes, strict=True))
+    nodes, edges = _stacked(graphs, NODE_FEATURES + ("z",) * has_z, sizes), _stacked(graphs, EDGE_FEATURES, counts)
     targets = [None if graph.y is None else array_of(graph.y).ravel() for graph in graphs]
     labels = [target[0].item() if target is not None and target.size == 1 else None for target in targets]
     table = _listing([{} if label is None else {"label": label} for label in labels])
     read = collected(table, np.repeat(np.arange(len(graphs)), sizes), ends, nodes, edges, ignore)
-    return replace(read, blanks=("",) if set(labels) == {-1, 1} else (-1,))
+    return replace(read, blanks=("",) if set(labels) == {-1, 1} else (-1, IGNORED_TARGET))
 
 
 def from_networkx(graphs: list[Any], ignore: Names[str]) -> Collection:
@@ -80,13 +83,6 @@ def _listing(rows: list[dict[str, Any]]) -> Table:
     """Items of a list are known by their index."""
     frame = read_table(pd.DataFrame(rows, index=range(len(rows))), "graph").frame.reset_index(drop=True)
     return Table(frame if "id" in frame else frame.assign(id=frame.index), "the list of graphs")
-
-
-def array_of(value: Any) -> np.ndarray:
-    if not hasattr(value, "detach"):
-        return np.asarray(value)
-    is_half = value.is_floating_point() and value.element_size() < 4  # NumPy has no bfloat16.
-    return (value.float() if is_half else value).to_dense().numpy(force=True)
 
 
 def _stacked(graphs: list[Any], names: tuple[str, ...], counts: np.ndarray) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphken.data.activity import days
-from graphken.data.cells import as_text, positions
+from graphken.data.cells import as_text, as_whole, plain, positions
 from graphken.data.collection import Collection, collected
 from graphken.data.columns import typed
 from graphken.data.kinds import kind_of
@@ -55,7 +55,7 @@ def from_tables(
     ends = np.array([positions(_keys(edges, edge_graph, end), keys) for end in (source, target)])
     if (absent := (ends < 0).any(0)).any():
         row = int(absent.argmax())
-        name = edges.frame[source if ends[0, row] < 0 else target].iloc[row]
+        name = plain(edges.frame[source if ends[0, row] < 0 else target].iloc[row])
         raise InputError(
             f"{edges.place(row)}: {nodes.name} has no node {name!r}{' in that graph' * bool(edge_graph)} "
             f"({absent.sum():,} such edges). Correct the id, or add the node."
@@ -77,6 +77,7 @@ def _column(table: Table, name: str | None, usual: tuple[str, ...], option: str)
 
 def _keys(table: Table, *columns: str | None) -> pa.Array:
     parts = [as_text(table.frame[column]) for column in columns if column]
+    parts = list(map(as_whole, parts)) if len(columns) > 1 else parts
     keys = pc.binary_join_element_wise(*parts, pa.scalar("\0", pa.large_string()))
     if keys.null_count:
         row = pc.index(keys.is_null(), True).as_py()

@@ -119,8 +119,8 @@ def two_labels(table: Table, row: int, key: str, first: Any, second: Any) -> Inp
 
 def _indexed_by_id(labels: pd.Series, keys: pa.Array) -> bool:
     """An index of small numbers that has no name may just count the rows of the frame that the labels came from."""
-    index = labels.index
-    if index.name is not None or index.dtype.kind != "i" or not index.isin(range(len(keys))).all():
+    index, from_mapping = labels.index, labels.name is None and len(labels) < len(keys)
+    if from_mapping or index.name is not None or index.dtype.kind != "i" or not index.isin(range(len(keys))).all():
         return True
     found, given = positions(as_text(index.to_series()), keys), labels.notna().to_numpy()
     if (found < 0).any() and index.equals(pd.RangeIndex(len(keys))):

@@ -39,5 +39,6 @@ def marks_the_labelled(column: pd.Series, sample: LabelSample) -> bool:
     marked, share = np.isin(own, telling), other_shares[telling].sum()
     if marked.mean() < 0.5 or share >= 0.05:
         return False
-    in_every_class = (2 * np.bincount(sample.classes, marked) >= np.bincount(sample.classes)).all()
-    return bool(in_every_class or share * len(others) * sample.step < marked.sum() / 20)
+    sizes = np.bincount(sample.classes)
+    mostly = (2 * np.bincount(sample.classes, marked) >= sizes)[sizes > 0]
+    return bool(mostly.all() or (mostly.mean() > 0.5 and share * len(others) * sample.step < marked.sum() / 20))

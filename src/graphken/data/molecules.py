@@ -48,8 +48,12 @@ def smi_table(path: Path, encoding: str | None) -> Table:
     cells = lines.str.extract(r"^(?P<smiles>[^\s,]+(?: \|[^|]*\|)?) *(?P<after>[\t,]?)(?P<name>.*)$")
     has_header = len(cells) and "smiles" in str(cells["smiles"].iloc[0]).casefold()
     between = (cells["after"].iloc[0] or r"\s+") if has_header else "\t"
+    if not has_header or cells["name"].iloc[0].startswith("\t"):  # Several tabs may line the names up.
+        cells["name"] = cells["name"].str.lstrip()
     header = re.split(between, cells["name"].iloc[0]) if has_header else []
     cells = cells.iloc[int(has_header) :]
+    if between == r"\s+" and len(header) == 2 and header[1].casefold() == "name":  # such as "compound name"
+        header = ["name"]
     if len(header) == 1 or not len(cells):
         rest = cells[["name"]]
     else:

@@ -9,6 +9,7 @@ from rdkit.Chem.MolStandardize import rdMolStandardize
 from rdkit.Chem.SaltRemover import SaltRemover
 
 MIXED_OR_PROTONATED = re.compile(r"\.|H\d?\+|\[\d?H")
+CARBON = Chem.MolFromSmarts("[#6]")
 LARGE_COUNTER_IONS = {  # RDKit's own list has the small ones.
     "pamoate": "OC(=O)c1cc2ccccc2c(Cc2c(O)c(cc3ccccc23)C(O)=O)c1O",
     "xinafoate": "OC(=O)c1ccc2ccccc2c1O",
@@ -39,7 +40,8 @@ def parent_finder() -> Callable[[Any], Any]:
 
     def parent(molecule: Any) -> Any:
         if len(Chem.GetMolFrags(molecule)) > 1:
-            molecule = chooser.choose(remover.StripMol(molecule, dontRemoveEverything=True, sanitize=False))
+            rest = remover.StripMol(molecule, dontRemoveEverything=True, sanitize=False)
+            molecule = chooser.choose(rest if rest.HasSubstructMatch(CARBON) else molecule)  # as for zinc gluconate
         neutral = uncharger.uncharge(molecule)
         if not Chem.SanitizeMol(neutral, catchErrors=True):
             return neutral

@@ -92,7 +92,7 @@ def read_graphs(
 
 def _check_same_rows(labels: Table, keys: pa.Array, smiles: pd.Series) -> None:
     """Ids that are row numbers name other molecules once the file is sorted or edited."""
-    if (column := labels.find("smiles")) is None:
+    if (column := labels.find("smiles")) is None or not labels.find("suggested"):  # Only ours has them as typed.
         return
     rows = id_positions(as_text(labels.frame[labels.require("id", "--id")]), keys)
     listed = unescaped(as_text(labels.frame[column]))

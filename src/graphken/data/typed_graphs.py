@@ -1,5 +1,6 @@
 """A graph with several types of node and of edge, from tables, a folder of them, or a PyG `HeteroData`."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -96,12 +97,12 @@ def read_typed(given: Typed, options: dict[str, Any]) -> Graph:
     relations, roles = [], {kind: own.roles for kind, own in read.items()}
     notes: list[str] = []
     for key, table in edges.items():
-        by_type = key[0] != key[-1] and table.find(key[0]) and table.find(key[-1])
+        source, target = _ends(table, key[0], key[-1])
         found = read_edges(
             table,
             (read[key[0]].nodes, read[key[-1]].nodes),
-            source=key[0] if by_type else _if_present(table, options["source"]),
-            target=key[-1] if by_type else _if_present(table, options["target"]),
+            source=_if_present(table, options["source"]) or source,
+            target=_if_present(table, options["target"]) or target,
             weight=_if_present(table, options["weight"]),
             directed=False,
             missing_nodes=options["missing_nodes"],
@@ -115,6 +116,19 @@ def read_typed(given: Typed, options: dict[str, Any]) -> Graph:
         named = options["id"], options["label"], options["encoding"]
         found_labels = label_sources.from_outside(labels, read[classified].nodes.keys, options["unlabelled"], *named)
     return Graph({kind: own.nodes for kind, own in read.items()}, tuple(relations), found_labels, roles, tuple(notes))
+
+
+def _ends(table: Table, *types: str) -> list[str | None]:
+    """The columns named after the two types, such as paper or paper_id. Of two columns, one tells the other."""
+    columns = list(table.frame.columns)
+    named = [
+        next((name for name in columns if re.fullmatch(rf"(id[_ ]?)?{re.escape(kind)}s?([_ ]?id)?", name, re.I)), None)
+        for kind in types
+    ]
+    if named[0] == named[1] or (table.find("source") and table.find("target")):
+        return [None, None]
+    others = [name for name in columns if name not in named]
+    return [name or (others[0] if len(columns) == 2 else None) for name in named]
 
 
 def _if_present(table: Table, column: str | None) -> str | None:

@@ -60,6 +60,11 @@ def nearly_all(flagged: int, judged: int) -> list[str]:
     return [note] * (flagged > max(0.9 * judged, 20))
 
 
+def relabelled(count: int) -> list[str]:
+    note = f"{count:,} labels differ from those that the model was fitted on, which it still follows. Fit it again."
+    return [note] * bool(count)
+
+
 def too_few_for_rate(
     smallest: np.ndarray, closest: np.ndarray, calibration: Calibration, rate: float, names: list[Any]
 ) -> list[str]:

@@ -52,16 +52,26 @@ class Scored(NamedTuple):
     probabilities: np.ndarray  # likewise
 
 
-def split(labels: Labels, rng: np.random.Generator) -> Folds:
-    """With very many items and labels, one fold is enough to calibrate, and the others only train."""
+def split(labels: Labels, rng: np.random.Generator, signatures: np.ndarray | None = None) -> Folds:
+    """With very many items and labels, one fold is enough to calibrate, and the others only train.
+
+    Labelled items with equal `signatures` are copies. They share a fold and calibrate once, or each would vouch for
+    the others.
+    """
     rows = np.flatnonzero(labels.codes >= 0)
     classes, suggested = labels.codes[rows], labels.suggested[rows]
-    fold = np.empty(len(rows), int)
+    fold, chance = np.empty(len(rows), int), rng.random(len(rows))
+    order = np.lexsort((chance, suggested))
+    _, firsts, places = np.unique((rows if signatures is None else signatures)[order], True, True)
+    original = order[firsts][places][np.argsort(order)]
+    is_copy = original != np.arange(len(rows))
     # Dealing round the folds, class by class, spreads every class evenly.
-    fold[np.lexsort((rng.random(len(rows)), suggested, classes))] = np.arange(len(rows)) % FOLDS
-    fold[np.bincount(classes)[classes] == 1] = NO_FOLD  # Without its only label, a class would vanish from a fit.
-    drawn = np.bincount(classes[~suggested], minlength=len(labels.classes))
-    calibrates = ~suggested & (drawn[classes] >= FOLDS)
+    fold[np.lexsort((chance, suggested, classes, is_copy))] = np.arange(len(rows)) % FOLDS
+    fold = fold[original]
+    spread = np.bincount(np.unique(classes * FOLDS + fold) // FOLDS)
+    fold[spread[classes] == 1] = NO_FOLD  # A class that lies in one fold would vanish from a fit.
+    drawn = ~suggested & ~is_copy
+    calibrates = drawn & (np.bincount(classes[drawn], minlength=len(labels.classes))[classes] >= FOLDS)
     if len(labels.codes) >= MANY_ITEMS and calibrates.sum() >= max(MANY_LABELS, 50 * len(labels.classes)):
         return Folds(
             rows, classes, np.where(fold == 0, 0, NO_FOLD), calibrates & (fold == 0), len(labels.classes), 1, suggested

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from graphken.data.graph_lists import EDGE_FEATURES, NODE_FEATURES, array_of, items_of
+from graphken.data.graph_lists import EDGE_FEATURES, NODE_FEATURES, items_of
 from graphken.data.graph_set import GraphSet
 from graphken.data.labels import Labels
-from graphken.data.objects import is_pyg
+from graphken.data.objects import array_of, is_pyg
 from graphken.data.packed import PackedGraphs, like, pack
 from graphken.data.reading_graphs import as_graph_set
 from graphken.data.subtrees import row_hashes, signatures
