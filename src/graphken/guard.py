@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from graphken.data.packed import PackedGraphs
+from graphken.data.subtrees import among
 from graphken.decide.flags import Promise
 from graphken.errors import InputError
 from graphken.estimator import Estimator
@@ -168,7 +169,7 @@ class Guard(Estimator):
             calibration = self._method_data(extra.taken(rows))
         elif ours:
             rows = rng.permutation(firsts)[: min(max(int(HELD_OUT * len(firsts)), 19), len(firsts) // 2)]
-            kept = np.flatnonzero(~np.isin(signatures, signatures[rows]))
+            kept = np.flatnonzero(~among(signatures, signatures[rows]))
             training, labels = training.take(kept), labels.of(kept)
             calibration = known.taken(rows).items if len(rows) else None
         else:
@@ -210,7 +211,7 @@ class Guard(Estimator):
 
 
 def _overlap_notes(signatures: np.ndarray, known: int) -> list[str]:
-    seen = np.isin(signatures[known:], signatures[:known])
+    seen = among(signatures[known:], signatures[:known])
     if len(seen) and seen.all():
         raise InputError(
             "Every calibration graph is also a known one, so they cannot show what new graphs score. "

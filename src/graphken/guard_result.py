@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from graphken.data.packed import PackedGraphs
+from graphken.data.subtrees import among
 from graphken.decide.flags import Promise
 from graphken.decide.screening import decide_new
 from graphken.explain.of_graphs import EmbeddingDescriber, GraphDescriber
@@ -42,7 +43,7 @@ def result_of(
     familiar, score = found.scores.get("method") or found.scores["own"]
     calibration, judged = found.scores.get(source, (familiar, score))
     # A copy of a known graph is familiar whatever its score.
-    copies = np.isin(given.signatures(source == "method", found.compared.signatures), state["signatures"])
+    copies = among(given.signatures(source == "method", found.compared.signatures), state["signatures"])
     decision = decide_new(calibration if source else np.zeros(0), np.where(copies, -np.inf, judged), promise)
     nearest = pd.Series(state["ids"]).iloc[found.compared.nearest].array
     table = screening_table(score, decision, nearest, found.compared.similarity)

@@ -61,6 +61,11 @@ def places_of(wanted: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     return np.where(ordered[places] == wanted, places, -1)
 
 
+def among(wanted: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Which signatures are among the others. NumPy 2.0's default way overflows on them."""
+    return np.isin(wanted, others, kind="sort")
+
+
 def counts_of(graphs: PackedGraphs, hashes: np.ndarray, owners: np.ndarray | None = None) -> sparse.csr_array:
     """A row per graph. `owners` names each hash's graph, where the hashes are not the nodes'."""
     owners = graphs.owners if owners is None else owners

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from graphken.data.scaling import waves
-from graphken.data.subtrees import places_of
+from graphken.data.subtrees import among, places_of
 from graphken.method import State
 from graphken.scores.kernel_ridge import ridge
 from graphken.screen.points import Points
@@ -70,7 +70,7 @@ def fit(
 
 def _clarity(outputs: np.ndarray, signatures: np.ndarray, familiar: int) -> float:
     """From 0 to 1. A graph that is on both sides says nothing about how they differ."""
-    apart = ~np.isin(signatures, np.intersect1d(signatures[:familiar], signatures[familiar:]))
+    apart = ~among(signatures, np.intersect1d(signatures[:familiar], signatures[familiar:]))
     first, second = outputs[:familiar][apart[:familiar]], outputs[familiar:][apart[familiar:]]
     if not len(first) or not len(second):
         return 0.0
