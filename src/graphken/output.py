@@ -29,7 +29,7 @@ def check_folder(folder: Path, run_files: Collection[str] = ()) -> None:
         raise InputError(f"Cannot write to {folder}: {existing} is not a writable folder. Choose another with -o.")
     if run_files and folder.is_dir():
         with _writing(folder) as place:
-            _check_own(place, run_files)
+            _check_own(place, run_files, _last_run(place))
 
 
 def write_files(folder: str | PathLike[str], files: Mapping[str, bytes]) -> None:
@@ -45,13 +45,14 @@ def write_run(folder: Path, files: dict[str, bytes], summary: dict[str, Any], fi
     one that people type into, so one that was changed is kept, and the new one takes the next free name.
     """
     with _writing(folder) as place:
-        unchanged = _unchanged(place)
+        last_run = _last_run(place)
+        unchanged = _unchanged(place, last_run)
         if filled_in in files:
             stem, ending = Path(filled_in).stem, Path(filled_in).suffix
             names = chain([filled_in], (f"{stem}_{number}{ending}" for number in count(2)))
             free = next(name for name in names if name in unchanged or not (place / name).exists())
             files = {free if name == filled_in else name: content for name, content in files.items()}
-        _check_own(place, [name for name, content in files.items() if not _holds(place / name, content)])
+        _check_own(place, [name for name, content in files.items() if not _holds(place / name, content)], last_run)
         listed = (
             {"graphken": __version__}
             | summary
@@ -71,8 +72,7 @@ def _last_run(folder: Path) -> dict[str, int | None]:
         return {}
 
 
-def _unchanged(folder: Path) -> set[str]:
-    listed = _last_run(folder)
+def _unchanged(folder: Path, listed: Mapping[str, int | None]) -> set[str]:
     present = (path for path in folder.glob("*") if path.name.startswith(OPTIONAL) and path.name in listed)
     return {path.name for path in present if path.is_file() and zlib.crc32(path.read_bytes()) == listed[path.name]}
 
@@ -81,8 +81,7 @@ def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
 
 
-def _check_own(folder: Path, names: Collection[str]) -> None:
-    own = _last_run(folder)
+def _check_own(folder: Path, names: Collection[str], own: Collection[str]) -> None:
     if foreign := [name for name in (*names, SUMMARY) if name not in own and (folder / name).is_file()]:
         raise InputError(
             f"{folder} holds {listing(foreign)}, which graphken's last run there did not write and this one would "

@@ -31,8 +31,7 @@ class Known:
         """An item's own copy is passed over, so that a known item is measured as a new one would be."""
         step = max(8, CELLS_AT_ONCE // len(self.points))
         parts = [self._search(points.take(slice(start, start + step))) for start in range(0, len(points), step)]
-        absolute, relative, nearest, similarity = map(np.concatenate, zip(*parts, strict=True))
-        own = places_of(points.signatures, self.points.signatures)
+        absolute, relative, nearest, similarity, own = map(np.concatenate, zip(*parts, strict=True))
         shape = np.where(own >= 0, self.shapes[own], np.square(points.summary.astype(float) @ self._whitening).sum(1))
         distances = np.log(np.column_stack([absolute + 1, relative + 0.05, shape + 1]), dtype=np.float32)
         return Nearness(distances, nearest, similarity, own)
@@ -52,7 +51,7 @@ class Known:
         similarity = np.where(own >= 0, 1, alike[np.arange(len(points)), nearest].clip(0, 1))
         farthest = 4 * (points.squares + self.points.squares.max())
         absolute = np.clip(points.squares - 2 * _largest_two(products, own), 0, farthest)
-        return absolute, 1 - _largest_two(alike, own).clip(-1, 1), nearest, similarity
+        return absolute, 1 - _largest_two(alike, own).clip(-1, 1), nearest, similarity, own
 
 
 def held_out_shapes(summary: np.ndarray, counts: np.ndarray, deviation: np.ndarray) -> np.ndarray:
