@@ -1,4 +1,4 @@
-"""Model files of every format version keep opening. To add a version's files, run this module as a program."""
+"""Model files of every format version keep opening. `tests/pins` writes them and checks their answers closely."""
 
 import json
 import subprocess
@@ -11,11 +11,9 @@ import pytest
 import safetensors.numpy
 
 import graphken as gk
-from graphken import model_file
 from tests.cli.test_commands import run
+from tests.pins.cases import STORED
 from tests.samples import planted, write_molecules
-
-STORED = Path(__file__).parent / "stored_models"
 
 
 def data_of(job):
@@ -25,13 +23,9 @@ def data_of(job):
     return gk.read_graphs(STORED / "molecules.csv")
 
 
-def test_the_current_format_has_stored_files():
-    assert len(list(STORED.glob(f"{model_file.FORMAT_VERSION}-*.safetensors"))) >= 3
-
-
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.safetensors")), ids=lambda path: path.stem)
-def test_a_stored_model_gives_its_stored_answer(path):
-    model, expected = gk.load(path), pd.read_csv(path.with_suffix(".csv"))
+@pytest.mark.parametrize("path", sorted(STORED.glob("1-*.csv")), ids=lambda path: path.stem)
+def test_a_stored_model_gives_the_answer_stored_at_its_release(path):
+    model, expected = gk.load(path.with_suffix(".safetensors")), pd.read_csv(path)
     table = model.predict(data_of(model.job)).table
     assert np.corrcoef(table["score"], expected["score"])[0, 1] > 0.98
     assert np.mean(table["prediction"] == expected["prediction"]) > 0.9
@@ -81,27 +75,3 @@ def test_files_that_are_cut_changed_foreign_or_newer(tmp_path, capsys):
 def test_molecules_must_be_read_as_they_were_at_fitting():
     with pytest.raises(gk.InputError, match="read without --keep-salts"):
         gk.load(STORED / "1-screen-auto.safetensors").predict(gk.read_graphs(["CCO"], keep_salts=True))
-
-
-if __name__ == "__main__":
-    small = {"width": 4}
-    for model in (
-        gk.NodeClassifier(method_options=small | {"clusterings": 2}),
-        gk.NodeClassifier("scr", method_options=small | {"hops": 1, "layers": 1, "epochs": 60, "learning_rate": 0.05}),
-        gk.GraphClassifier(),
-        gk.GraphClassifier("gin", method_options=small | {"layers": 1}),
-        gk.Guard(),
-        *(
-            gk.NodeClassifier(name, method_options=small | {"heads": 2})
-            for name in ("oodgat", "supergat", "gcn", "gat")
-        ),
-        gk.GraphClassifier("secl", method_options=small | {"layers": 1, "tree_width": 4, "steps": 20}),
-        gk.Guard(method="aagod", method_options=small | {"scorer": "lof", "encoder_steps": 20}),
-    ):
-        path = STORED / f"{model_file.FORMAT_VERSION}-{model.job}-{model.method}.safetensors"
-        if path.exists():  # Its worth lies in having been written by older code.
-            continue
-        model.fit(data_of("screen").smiles[:40] if model.job == "screen" else data_of(model.job)).save(path)
-        model.predict(data_of(model.job)).table[["prediction", "score"]].round(3).to_csv(
-            path.with_suffix(".csv"), index=False
-        )
