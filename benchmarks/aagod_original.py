@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from graphken.decide.metrics import auroc
+from graphken.estimators.metrics import auroc
 
 EPOCHS, BATCH, RATE, WEIGHT, RHO = 29, 512, 0.02, 10.0, 0.4
 

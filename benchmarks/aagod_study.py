@@ -8,12 +8,12 @@ import pandas as pd
 from benchmarks import graph_sets, pairs
 from benchmarks.aagod_original import original
 from benchmarks.results import Job
-from graphken.decide.metrics import auroc
-from graphken.method import TrainingLabels
-from graphken.nn.seeds import seeded
-from graphken.screen import encoders
-from graphken.screen.aagod import AAGOD
-from graphken.screen.plain import Plain
+from graphken.core.method import TrainingLabels
+from graphken.estimators.metrics import auroc
+from graphken.methods.screen import encoders
+from graphken.methods.screen.aagod import AAGOD
+from graphken.methods.screen.plain import Plain
+from graphken.nn.ops.seeds import seeded
 
 PAPER_PAIRS = ["ENZYMES", "IMDB-MULTI", "BZR", "Tox21", "BBBP"]
 ENCODERS = ["graphcl", "joao", "gin", "ppgn"]

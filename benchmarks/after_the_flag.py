@@ -11,8 +11,8 @@ from sklearn.metrics import normalized_mutual_info_score
 import graphken as gk
 from benchmarks import datasets, draws, graph_sets
 from benchmarks.results import Job
-from graphken.data.labels import from_outside
-from graphken.evaluation import measures
+from graphken.estimators.evaluation import measures
+from graphken.io.labels import from_outside
 
 DATASETS = ["cora", "amazon_photo", "coauthor_cs", "flickr", "Letter-high"]
 MOST_ROUNDS = 6

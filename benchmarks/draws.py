@@ -9,8 +9,8 @@ from scipy import sparse
 
 import graphken as gk
 from benchmarks import datasets
-from graphken.data.encoding import encode
-from graphken.method import TrainingLabels
+from graphken.core.method import TrainingLabels
+from graphken.features.nodes.encoding import encode
 
 LABELS_PER_CLASS = 30
 SMALLEST_CLASS = 60
@@ -44,7 +44,7 @@ class Task(NamedTuple):
 
     @property
     def true_names(self):
-        """For `graphken.evaluation.measures`."""
+        """For `graphken.estimators.evaluation.measures`."""
         return np.where(self.classes < 0, None, self.truth.astype(object))
 
 

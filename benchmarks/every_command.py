@@ -89,7 +89,7 @@ def twins(name, folder):
         shutil.rmtree(folder / "compiled", ignore_errors=True)
     arguments, python = {
         job: ([*files, "--method", method], f"{model}.fit({read})"),
-        "demo": ([], "from graphken.demo import digits; gk.NodeClassifier().fit(gk.read_graph(*digits()[:2]))"),
+        "demo": ([], "from graphken.io.demo import digits; gk.NodeClassifier().fit(gk.read_graph(*digits()[:2]))"),
         "screen": (
             ["known.csv", *files, "--method", method],
             f"gk.Guard(method={method!r}).fit('known.csv').predict({read})",

@@ -11,8 +11,8 @@ import graphken as gk
 from benchmarks import datasets
 from benchmarks.pyg_oodgat import PygOODGATConv, with_loops
 from benchmarks.results import Job
-from graphken.nn.edges import Edges
-from graphken.nodes.oodgat import OODGAT
+from graphken.methods.nodes.oodgat import OODGAT
+from graphken.nn.ops.edges import Edges
 
 SIZES = {"0.5M": (25_000, 500_000), "2M": (100_000, 2_000_000), "20M": (1_000_000, 20_000_000)}
 PRODUCTS = 2_400_000, 124_000_000, 100, 47

@@ -17,13 +17,13 @@ from sklearn.svm import SVC
 from torch.nn import functional
 
 from benchmarks import graph_sets
-from graphken.graphs.plain import Plain
-from graphken.nn.batch import Batches, batch_size
-from graphken.nn.contrastive import pretrain
-from graphken.nn.graph_encoders import EmbeddingGIN, two_layers
-from graphken.nn.seeds import seeded
-from graphken.nn.training import train
-from graphken.scores import logits, mahalanobis
+from graphken.evidence import logits, mahalanobis
+from graphken.methods.graphs.plain import Plain
+from graphken.nn.networks.batch import Batches, batch_size
+from graphken.nn.networks.contrastive import pretrain
+from graphken.nn.networks.graph_encoders import EmbeddingGIN, two_layers
+from graphken.nn.networks.training import train
+from graphken.nn.ops.seeds import seeded
 
 PRETRAINING_STEPS = 400
 PATH_SOURCES = 64  # In a larger graph, paths start from a sample of the nodes.

@@ -10,7 +10,7 @@ import numpy as np
 
 import graphken as gk
 from benchmarks.datasets import DOWNLOADS
-from graphken.data.labels import Labels
+from graphken.core.labels import Labels
 
 MOLECULES = {
     "drugs": ("drug_classes_12.csv.gz", {"label": "class"}),

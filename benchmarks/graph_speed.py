@@ -15,8 +15,8 @@ from benchmarks.plain_trees import neighbour_lists, plain_tree
 from benchmarks.processes import both_ways, timed
 from benchmarks.results import Job
 from benchmarks.screen_peers import GOOD_D, good_d
-from graphken.screen.aagod import AAGOD
-from graphken.screen.encoders import OwnEncoded
+from graphken.methods.screen.aagod import AAGOD
+from graphken.methods.screen.encoders import OwnEncoded
 
 PARSE = "import sys; from rdkit import Chem\nfor line in open(sys.argv[1]): Chem.MolFromSmiles(line)"
 TIMED_EPOCHS = 10

@@ -10,7 +10,7 @@ from torch_geometric.data import Batch
 import graphken as gk
 from benchmarks import graph_sets, pairs, pyg_gin
 from benchmarks.results import Job
-from graphken.decide.metrics import auroc
+from graphken.estimators.metrics import auroc
 
 EPOCHS = 30
 GUARDS = {"auto": {}, "auto, one by one": {"one_by_one": True}, "aagod": {"method": "aagod"}}

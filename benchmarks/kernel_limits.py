@@ -16,7 +16,7 @@ from graphken.kernels import attention
 from graphken.kernels.buffers import empty_aligned
 from graphken.kernels.edge_scores import Operands, Options
 from graphken.kernels.launch import Shape
-from graphken.nn.edges import Edges
+from graphken.nn.ops.edges import Edges
 
 # Per edge, forward and backward together: rows gathered, and operations on each value of a row.
 WORK = {"oodgat": (3, 8), "gat": (3, 8), "gatv2": (4, 32), "dot": (4, 20), "mixed": (4, 20)}

@@ -11,10 +11,10 @@ import numpy as np
 
 import graphken as gk
 from benchmarks.results import Job
-from graphken import workspace
-from graphken.data import ogb
-from graphken.data.encoding import encode
-from graphken.nodes.scr import SCR
+from graphken.features.nodes.encoding import encode
+from graphken.io.one_graph import ogb
+from graphken.methods.nodes.scr.method import SCR
+from graphken.runtime import workspace
 
 COMMON = SCR(width=512, columns=768, learning_rate=0.001, weight_decay=0, most_unlabelled=10**9)
 PRODUCTS = replace(

@@ -11,10 +11,10 @@ from sklearn.preprocessing import normalize
 from benchmarks import datasets
 from benchmarks.draws import PAPER_CLASSES, PAPER_GRAPHS
 from benchmarks.results import Job
-from graphken.data.encoded import EncodedGraph
-from graphken.decide.metrics import auroc, ranking_metrics
-from graphken.method import TrainingLabels
-from graphken.nodes.oodgat import OODGAT
+from graphken.core.encoded import EncodedGraph
+from graphken.core.method import TrainingLabels
+from graphken.estimators.metrics import auroc, ranking_metrics
+from graphken.methods.nodes.oodgat import OODGAT
 
 
 class Setting(NamedTuple):

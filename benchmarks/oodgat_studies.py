@@ -7,9 +7,9 @@ from scipy import sparse
 
 from benchmarks import oodgat_paper
 from benchmarks.results import Job
-from graphken.data.encoded import EncodedGraph
-from graphken.decide.metrics import auroc
-from graphken.nodes.plain import Plain
+from graphken.core.encoded import EncodedGraph
+from graphken.estimators.metrics import auroc
+from graphken.methods.nodes.plain import Plain
 
 REGULARISERS = ("consistency", "entropy", "discrepancy")
 LOSSES = [(), *((name,) for name in REGULARISERS), REGULARISERS[:2], REGULARISERS[::2], REGULARISERS]

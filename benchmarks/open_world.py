@@ -10,8 +10,8 @@ import graphken as gk
 from benchmarks import draws
 from benchmarks.peers import PEERS
 from benchmarks.results import Job
-from graphken.decide.metrics import ranking_metrics
-from graphken.evaluation import TITLES, measures
+from graphken.estimators.evaluation import TITLES, measures
+from graphken.estimators.metrics import ranking_metrics
 
 DEVELOPED_ON = [
     *draws.PAPER_GRAPHS,

@@ -9,9 +9,9 @@ import torch
 
 import graphken as gk
 from benchmarks import graph_sets
-from graphken.data.labels import Labels
-from graphken.data.packed import joined
-from graphken.nn.batch import Batch
+from graphken.core.labels import Labels
+from graphken.core.packed import joined
+from graphken.nn.networks.batch import Batch
 
 PAIRS = {
     "BZR": "COX2",

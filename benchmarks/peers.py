@@ -17,15 +17,15 @@ from sklearn.utils.extmath import randomized_svd
 from torch.distributions import Dirichlet, kl_divergence
 from torch.nn import functional
 
-from graphken.data import operators
-from graphken.method import TrainingLabels
-from graphken.nn.backbones import backbone
-from graphken.nn.seeds import seeded
-from graphken.nn.training import train
-from graphken.nodes.neural import NetworkInput
-from graphken.nodes.oodgat import OODGAT
-from graphken.nodes.plain import Plain
-from graphken.scores.logits import energy, msp
+from graphken.core import operators
+from graphken.core.method import TrainingLabels
+from graphken.evidence.logits import energy, msp
+from graphken.methods.nodes.neural import NetworkInput
+from graphken.methods.nodes.oodgat import OODGAT
+from graphken.methods.nodes.plain import Plain
+from graphken.nn.networks.backbones import backbone
+from graphken.nn.networks.training import train
+from graphken.nn.ops.seeds import seeded
 
 SCORE_VARIANTS = {
     **{score: {"score": score} for score in ("msp", "entropy", "odin", "mahalanobis", "energy", "gnnsafe")},

@@ -8,7 +8,7 @@ import graphken as gk
 from benchmarks import datasets, draws
 from benchmarks.open_world import method_named
 from benchmarks.results import Job
-from graphken.decide.metrics import aupr, auroc
+from graphken.estimators.metrics import aupr, auroc
 
 
 def calibration_error(chance, happened, bins=10):

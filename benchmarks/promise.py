@@ -8,9 +8,9 @@ import graphken as gk
 from benchmarks import draws
 from benchmarks.open_world import method_named
 from benchmarks.results import Job
-from graphken.evaluation import measures
-from graphken.nodes import METHODS
-from graphken.settings import configured
+from graphken.estimators.evaluation import measures
+from graphken.methods.nodes import METHODS
+from graphken.methods.settings import configured
 
 GRAPHS = [*draws.PAPER_GRAPHS, "citeseer_full", "cora_abstracts"]
 RATE, FDR = 0.05, 0.1

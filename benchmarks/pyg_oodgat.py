@@ -6,7 +6,7 @@ from torch.nn import functional
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import add_self_loops, remove_self_loops, softmax
 
-from graphken.nodes.oodgat import Pass
+from graphken.methods.nodes.oodgat import Pass
 
 
 def with_loops(edge_index, count):

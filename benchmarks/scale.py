@@ -15,7 +15,7 @@ from benchmarks import datasets
 from benchmarks.graph_speed import seconds
 from benchmarks.processes import timed
 from benchmarks.results import Job
-from graphken.decide.metrics import auroc
+from graphken.estimators.metrics import auroc
 
 CLASSES, KNOWN, FEATURES = 47, 33, 100
 # nodes, edges, and labels in all
@@ -134,9 +134,9 @@ def propagation(case, _):
     """One hop of 100 features. Ours reads and writes half precision, as it does in a run."""
     import torch
 
-    from graphken import workspace
-    from graphken.data import operators
-    from graphken.nodes.walks import Stored, Walk
+    from graphken.core import operators
+    from graphken.features.nodes.walks import Stored, Walk
+    from graphken.runtime import workspace
 
     nodes, edges, _ = SIZES[case]
     adjacency = datasets.power_law(nodes, 2 * edges)

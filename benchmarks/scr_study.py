@@ -10,10 +10,10 @@ import pandas as pd
 import graphken as gk
 from benchmarks import datasets, draws
 from benchmarks.results import Job
-from graphken.data.encoding import encode
-from graphken.decide.metrics import auroc
-from graphken.evaluation import TITLES, measures
-from graphken.nodes.scr import SCR
+from graphken.estimators.evaluation import TITLES, measures
+from graphken.estimators.metrics import auroc
+from graphken.features.nodes.encoding import encode
+from graphken.methods.nodes.scr.method import SCR
 
 TYPED = {"acm": ["split_20", "split_40", "split_60"], "imdb": ["genre", "title", "plot_keywords", "name"]}
 GRAPHS = {

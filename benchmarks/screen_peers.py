@@ -7,10 +7,10 @@ from sklearn.cluster import KMeans
 from torch import nn
 from torch.nn import functional
 
-from graphken.nn.batch import Batch, sum_by
-from graphken.nn.contrastive import TEMPERATURE
-from graphken.nn.graph_encoders import EmbeddingGIN, Norm, two_layers
-from graphken.nn.training import train
+from graphken.nn.networks.batch import Batch, sum_by
+from graphken.nn.networks.contrastive import TEMPERATURE
+from graphken.nn.networks.graph_encoders import EmbeddingGIN, Norm, two_layers
+from graphken.nn.networks.training import train
 
 # The authors' epochs, clusters and alpha for each familiar set.
 GOOD_D = {

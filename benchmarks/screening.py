@@ -11,8 +11,8 @@ from benchmarks import pairs
 from benchmarks.open_world import method_named
 from benchmarks.results import Job
 from benchmarks.screen_peers import PEERS, SLOW
-from graphken.decide.metrics import auroc
-from graphken.nn.seeds import seeded
+from graphken.estimators.metrics import auroc
+from graphken.nn.ops.seeds import seeded
 
 OURS = {"auto": ("auto", False), "auto, one by one": ("auto", True)}
 MOST_KNOWN = 8000  # MUV, when it is the familiar side

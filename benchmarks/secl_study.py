@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks import graph_sets, whole_graphs
 from benchmarks.results import Job
-from graphken.decide.folds import split
-from graphken.decide.metrics import auroc
-from graphken.graphs.secl import SECL
+from graphken.calibrate.folds import split
+from graphken.estimators.metrics import auroc
+from graphken.methods.graphs.secl.method import SECL
 
 VARIANTS = {
     "secl": {},

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from benchmarks import datasets, supergat_paper
 from benchmarks.results import Job
-from graphken.data.encoded import EncodedGraph
-from graphken.nodes.plain import Plain
-from graphken.nodes.supergat import SuperGAT, recipe
+from graphken.core.encoded import EncodedGraph
+from graphken.methods.nodes.plain import Plain
+from graphken.methods.nodes.supergat import SuperGAT, recipe
 
 CLASSES, CLASS_SIZE = 10, 500
 PART = {"homophily": (0.1, 0.3, 0.5, 0.7, 0.9), "degree": (1.5, 3.5, 7.5, 15, 25, 40), "seed": range(2)}

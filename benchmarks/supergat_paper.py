@@ -10,10 +10,10 @@ from sklearn.decomposition import PCA
 
 from benchmarks import datasets
 from benchmarks.results import Job
-from graphken.data import operators
-from graphken.data.encoded import EncodedGraph
-from graphken.method import TrainingLabels
-from graphken.nodes.supergat import SuperGAT, recipe
+from graphken.core import operators
+from graphken.core.encoded import EncodedGraph
+from graphken.core.method import TrainingLabels
+from graphken.methods.nodes.supergat import SuperGAT, recipe
 
 
 def published(learning_rate, epochs, weight_decay, edge_loss, negative_ratio=0.5, **others):

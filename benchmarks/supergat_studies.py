@@ -12,14 +12,14 @@ from scipy import sparse
 from benchmarks import datasets, draws, supergat_paper
 from benchmarks.results import Job
 from graphken import NodeClassifier
-from graphken.data.encoded import EncodedGraph
-from graphken.decide.metrics import auroc
+from graphken.core.encoded import EncodedGraph
+from graphken.estimators.metrics import auroc
 from graphken.kernels import pairs
 from graphken.kernels.rows import ends_of
-from graphken.nn.attention import attend
-from graphken.nn.edges import Edges
-from graphken.nn.supergat_conv import FORMS
-from graphken.nodes.plain import Plain
+from graphken.methods.nodes.plain import Plain
+from graphken.nn.layers.supergat_conv import FORMS
+from graphken.nn.ops.attention import attend
+from graphken.nn.ops.edges import Edges
 
 LOSS_WEIGHTS = (1e-3, 1e-2, 1e-1, 1.0, 10.0, 100.0, 1000.0)
 NOISE = (0.0, 0.25, 0.5, 1.0, 2.0)

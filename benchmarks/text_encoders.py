@@ -6,10 +6,10 @@ import numpy as np
 
 from benchmarks import draws
 from benchmarks.results import Job
-from graphken.data.encoding import encode
-from graphken.decide.metrics import auroc
-from graphken.nn.sentences import SentenceEncoder
-from graphken.nodes.auto import Auto
+from graphken.estimators.metrics import auroc
+from graphken.features.nodes.encoding import encode
+from graphken.methods.nodes.auto import Auto
+from graphken.nn.networks.sentences import SentenceEncoder
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 TUNING = {"TF-IDF": None, "MiniLM": 0, "MiniLM, tuned for 200 steps": 200}

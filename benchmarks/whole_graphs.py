@@ -10,8 +10,8 @@ from benchmarks import graph_sets
 from benchmarks.graph_peers import PEERS
 from benchmarks.open_world import best_variants, complete, method_named
 from benchmarks.results import Job
-from graphken.decide.metrics import ranking_metrics
-from graphken.evaluation import TITLES, measures
+from graphken.estimators.evaluation import TITLES, measures
+from graphken.estimators.metrics import ranking_metrics
 
 DEVELOPED_ON = ["Letter-high", "COIL-DEL", "COLORS-3", "MSRC_9", "REDDIT-MULTI-12K-1111", "drugs"]
 SEEN_LATER = ["Synthie", "Fingerprint"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from graphken.cli import main
-from graphken.demo import digits
+from graphken.io.demo import digits
 from tests.samples import write_molecules
 
 ROOT = Path(__file__).parent.parent

@@ -18,12 +18,13 @@ from scipy import sparse
 from sklearn.base import clone
 
 import graphken as gk
-from graphken import model_file, output
-from graphken.data import archives
-from tests.data.test_ogb import folder_of
-from tests.data.test_reading_graphs import TU
+from graphken.io import archives
+from graphken.persistence import model_file
+from graphken.results import output
+from tests.io.many_graphs.test_reading import TU
+from tests.io.one_graph.test_ogb import folder_of
+from tests.persistence.test_stored_models import STORED, data_of
 from tests.samples import planted, shapes
-from tests.test_stored_models import STORED, data_of
 
 CELLS = st.one_of(
     st.none(),

@@ -7,43 +7,43 @@ from graphken.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from graphken import nn as nn
-    from graphken.data.encoded import EncodedGraph as EncodedGraph
-    from graphken.data.graph import Graph as Graph
-    from graphken.data.graph_set import GraphSet as GraphSet
-    from graphken.data.packed import PackedGraphs as PackedGraphs
-    from graphken.data.reading import read_graph as read_graph
-    from graphken.data.reading_graphs import read_graphs as read_graphs
+    from graphken.core.encoded import EncodedGraph as EncodedGraph
+    from graphken.core.graph import Graph as Graph
+    from graphken.core.graph_set import GraphSet as GraphSet
+    from graphken.core.method import Method as Method
+    from graphken.core.method import Output as Output
+    from graphken.core.method import TrainingLabels as TrainingLabels
+    from graphken.core.packed import PackedGraphs as PackedGraphs
     from graphken.errors import InputError as InputError
-    from graphken.evaluation import evaluate as evaluate
-    from graphken.graph_classifier import GraphClassifier as GraphClassifier
-    from graphken.graphs.trees import coding_trees as coding_trees
-    from graphken.guard import Guard as Guard
-    from graphken.loading import load as load
-    from graphken.method import Method as Method
-    from graphken.method import Output as Output
-    from graphken.method import TrainingLabels as TrainingLabels
-    from graphken.node_classifier import NodeClassifier as NodeClassifier
-    from graphken.result import Result as Result
+    from graphken.estimators.evaluation import evaluate as evaluate
+    from graphken.estimators.graph_classifier import GraphClassifier as GraphClassifier
+    from graphken.estimators.guard import Guard as Guard
+    from graphken.estimators.loading import load as load
+    from graphken.estimators.node_classifier import NodeClassifier as NodeClassifier
+    from graphken.io.many_graphs.reading import read_graphs as read_graphs
+    from graphken.io.one_graph.reading import read_graph as read_graph
+    from graphken.methods.graphs.secl.trees import coding_trees as coding_trees
+    from graphken.results.result import Result as Result
 
 # Names load on first use, so that `import graphken` and `--help` wait for no library.
 _HOMES = {
-    "EncodedGraph": "data.encoded",
-    "Graph": "data.graph",
-    "GraphClassifier": "graph_classifier",
-    "GraphSet": "data.graph_set",
-    "Guard": "guard",
-    "PackedGraphs": "data.packed",
-    "coding_trees": "graphs.trees",
-    "read_graphs": "data.reading_graphs",
+    "EncodedGraph": "core.encoded",
+    "Graph": "core.graph",
+    "GraphClassifier": "estimators.graph_classifier",
+    "GraphSet": "core.graph_set",
+    "Guard": "estimators.guard",
+    "PackedGraphs": "core.packed",
+    "coding_trees": "methods.graphs.secl.trees",
+    "read_graphs": "io.many_graphs.reading",
     "InputError": "errors",
-    "Method": "method",
-    "NodeClassifier": "node_classifier",
-    "Output": "method",
-    "Result": "result",
-    "TrainingLabels": "method",
-    "evaluate": "evaluation",
-    "load": "loading",
-    "read_graph": "data.reading",
+    "Method": "core.method",
+    "NodeClassifier": "estimators.node_classifier",
+    "Output": "core.method",
+    "Result": "results.result",
+    "TrainingLabels": "core.method",
+    "evaluate": "estimators.evaluation",
+    "load": "estimators.loading",
+    "read_graph": "io.one_graph.reading",
 }
 __all__ = [*_HOMES]
 

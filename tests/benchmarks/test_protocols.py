@@ -3,10 +3,10 @@ import pytest
 from scipy import sparse
 
 from benchmarks import datasets, draws, oodgat_paper, peers, results, supergat_grid, supergat_paper, supergat_studies
-from graphken.decide.metrics import auroc
-from graphken.method import TrainingLabels
-from graphken.scores.logits import energy
-from graphken.scores.propagated import gnnsafe
+from graphken.core.method import TrainingLabels
+from graphken.estimators.metrics import auroc
+from graphken.evidence.logits import energy
+from graphken.evidence.propagated import gnnsafe
 from tests.samples import planted
 
 PATH = datasets.symmetric(np.arange(29), np.arange(1, 30), 30)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 import graphken as gk
 from graphken.cli import main
-from graphken.decide.metrics import auroc
+from graphken.estimators.metrics import auroc
 from tests.samples import planted
 
 NODES = ["nodes", "nodes.csv", "edges.csv", "-o", "out"]

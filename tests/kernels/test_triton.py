@@ -12,13 +12,13 @@ from scipy import sparse
 from torch_geometric import nn as pyg
 
 import graphken as gk
-from graphken import devices
+from graphken.features.nodes.walks import Stored, Walk
 from graphken.kernels.edge_scores import Operands
-from graphken.nn.attention import attend
-from graphken.nn.edges import Edges, prepared
-from graphken.nn.pairs import pair_products
-from graphken.nn.sparse import SparseMatrix
-from graphken.nodes.walks import Stored, Walk
+from graphken.nn.ops.attention import attend
+from graphken.nn.ops.edges import Edges, prepared
+from graphken.nn.ops.pairs import pair_products
+from graphken.nn.ops.sparse import SparseMatrix
+from graphken.runtime import devices
 from tests.samples import assert_same_gradients
 
 pytest.importorskip("triton")

@@ -20,13 +20,13 @@ NARROW = {"width": 4}  # keeps the stored files small
 NARROW_AUTO = NARROW | {"clusterings": 2}
 
 # What brings each size of graph down to these few nodes.
-MEDIUM = {"graphken.nodes.auto.LARGE": 100}
+MEDIUM = {"graphken.methods.nodes.auto.LARGE": 100}
 LARGE = MEDIUM | {
-    "graphken.nodes.walks.HALF_FROM": 100,
-    "graphken.decide.folds.MANY_ITEMS": 100,
-    "graphken.decide.folds.MANY_LABELS": 100,
+    "graphken.features.nodes.walks.HALF_FROM": 100,
+    "graphken.calibrate.folds.MANY_ITEMS": 100,
+    "graphken.calibrate.folds.MANY_LABELS": 100,
 }
-HUGE = LARGE | {"graphken.nodes.auto.HUGE": 100}
+HUGE = LARGE | {"graphken.methods.nodes.auto.HUGE": 100}
 
 
 def measurements():

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import graphken as gk
-from graphken.model_file import FORMAT_VERSION
+from graphken.persistence.model_file import FORMAT_VERSION
 from tests.pins.cases import FRESH_CASES, STORED, STORED_CASES
 
 ANSWERS = Path(__file__).parent / "answers"

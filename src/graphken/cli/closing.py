@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphken import wording
 from graphken.cli import options
-from graphken.output import check_folder
+from graphken.results import wording
+from graphken.results.output import check_folder
 
 if TYPE_CHECKING:
-    from graphken.estimator import Estimator
-    from graphken.result import Result
+    from graphken.estimators.estimator import Estimator
+    from graphken.results.result import Result
 
 MODEL_FILE = "model.safetensors"
 

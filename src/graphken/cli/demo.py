@@ -10,7 +10,7 @@ from graphken.errors import InputError
 def demo(out: options.Out, no_report: options.NoReport = False, **given: Any) -> None:
     """Run on a graph of handwritten digits, three of which are never labelled."""
     model = graphken.NodeClassifier(**options.parameters(given))
-    from graphken.demo import digits
+    from graphken.io.demo import digits
 
     check_out(out, no_report)
     data = digits()

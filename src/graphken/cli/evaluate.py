@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 import graphken
 from graphken.cli import options
-from graphken.output import check_folder, write_files
+from graphken.results.output import check_folder, write_files
 
 INPUT = options.ONE_GRAPH | options.GRAPH_SET | options.NODE_MODEL
 
@@ -20,7 +20,7 @@ def evaluate(
     **given: Any,
 ) -> None:
     """Measure a method on your data: against --truth, or else by hiding each known class in turn."""
-    from graphken.data.ogb import holds_ogb
+    from graphken.io.one_graph.ogb import holds_ogb
 
     if out:
         check_folder(out)

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 from typer import Argument
 
 import graphken
-from graphken import threads
 from graphken.cli import options
 from graphken.cli.closing import check_out, finish
+from graphken.runtime import threads
 
 
 @options.taking(options.GRAPH_SET | options.fitting("auto, secl, gin, gcn or sage."))

@@ -3,9 +3,9 @@ from typing import Annotated, Any
 from typer import Option
 
 import graphken
-from graphken import threads
 from graphken.cli import options
 from graphken.cli.closing import check_out, finish
+from graphken.runtime import threads
 
 
 @options.taking(options.ONE_GRAPH | options.NODE_FITTING | options.NODE_MODEL)

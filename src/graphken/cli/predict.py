@@ -4,10 +4,10 @@ from typing import Annotated, Any
 from typer import Argument
 
 import graphken
-from graphken import threads
 from graphken.cli import options
 from graphken.cli.closing import MODEL_FILE, check_out, finish
 from graphken.errors import InputError
+from graphken.runtime import threads
 
 INPUT = options.ONE_GRAPH | options.GRAPH_SET | options.ROOM
 
@@ -44,7 +44,7 @@ def predict(
 
 def _new_graphs(data: Path, edges: Path | None, reading: dict[str, Any], unlabelled: bool) -> Any:
     """They need not have the label column that the model was fitted on."""
-    from graphken.data.tables import AbsentColumn
+    from graphken.io.tables.table import AbsentColumn
 
     without: dict[str, Any] = reading | {"labels": False}
     try:

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 from typer import Argument
 
 import graphken
-from graphken import threads
 from graphken.cli import options
 from graphken.cli.closing import check_out, finish
 from graphken.errors import InputError
+from graphken.runtime import threads
 
 
 @options.taking(options.GRAPH_SET | options.fitting("auto, aagod, mahalanobis or lof."))
@@ -20,7 +20,7 @@ def screen(
     **given: Any,
 ) -> None:
     """Flag the new graphs or molecules that are unlike the known ones."""
-    from graphken.data.reading_graphs import read_pair
+    from graphken.io.many_graphs.reading import read_pair
 
     check_out(out, no_report)
     guard = graphken.Guard(one_by_one=one_by_one, **options.parameters(given))

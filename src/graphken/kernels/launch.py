@@ -16,8 +16,8 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import NativeValue, models, register_model, typeof_impl, unbox
 
-from graphken import threads
 from graphken.kernels.lanes import Lanes, instruction, uniform, where_positive
+from graphken.runtime import threads
 
 BLOCKS = 64  # Fixed, so that sums over blocks do not depend on the number of threads.
 PREFETCH_AHEAD = 12

@@ -8,17 +8,7 @@ from numba import prange
 
 from graphken.kernels.buffers import empty_aligned
 from graphken.kernels.lanes import load, prefetch, store
-from graphken.kernels.launch import (
-    BLOCKS,
-    Shape,
-    entry,
-    inner,
-    lane_count,
-    pair_key,
-    row_zeros,
-    threaded,
-    upcoming,
-)
+from graphken.kernels.launch import BLOCKS, Shape, entry, inner, lane_count, pair_key, row_zeros, threaded, upcoming
 from graphken.kernels.rows import Rows, rows_of_matrix
 
 WIDEST_TILE = 128

@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from graphken.nn.acceleration import accelerate as accelerate
-    from graphken.nn.gat_conv import GATConv as GATConv
-    from graphken.nn.gatv2_conv import GATv2Conv as GATv2Conv
-    from graphken.nn.oodgat_conv import OODGATConv as OODGATConv
-    from graphken.nn.supergat_conv import SuperGATConv as SuperGATConv
+    from graphken.nn.layers.acceleration import accelerate as accelerate
+    from graphken.nn.layers.gat_conv import GATConv as GATConv
+    from graphken.nn.layers.gatv2_conv import GATv2Conv as GATv2Conv
+    from graphken.nn.layers.oodgat_conv import OODGATConv as OODGATConv
+    from graphken.nn.layers.supergat_conv import SuperGATConv as SuperGATConv
 
 # Names load on first use, because importing PyG takes seconds and not every layer needs it.
 _HOMES = {
-    "GATConv": "gat_conv",
-    "GATv2Conv": "gatv2_conv",
-    "OODGATConv": "oodgat_conv",
-    "SuperGATConv": "supergat_conv",
-    "accelerate": "acceleration",
+    "GATConv": "layers.gat_conv",
+    "GATv2Conv": "layers.gatv2_conv",
+    "OODGATConv": "layers.oodgat_conv",
+    "SuperGATConv": "layers.supergat_conv",
+    "accelerate": "layers.acceleration",
 }
 __all__ = [*_HOMES]
 

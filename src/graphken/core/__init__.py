@@ -1,0 +1,1 @@
+"""Graphs, sets of graphs, labels, and the protocol that a method follows."""

@@ -1,1 +1,0 @@
-"""Graphs as users bring them, and their features as methods take them."""

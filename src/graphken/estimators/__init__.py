@@ -1,0 +1,1 @@
+"""The three estimators, their evaluation, and loading them from a file."""

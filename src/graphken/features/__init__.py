@@ -1,0 +1,1 @@
+"""From graphs to arrays of numbers. This folder holds the transforms that all jobs share."""

@@ -1,0 +1,23 @@
+"""Subsets of a typed graph's relations, each of which gives an ordinary graph, as in NARS (Yu et al., 2020)."""
+
+import numpy as np
+
+from graphken.core.graph import Graph
+
+MOST_SUBSETS = 8
+
+
+def relation_subsets(graph: Graph) -> list[list[str]]:
+    """All the relations, then each alone, then random subsets. A subset must hang together with the classified type."""
+    names, rng = sorted(relation.name for relation in graph.relations), np.random.default_rng(0)
+    drawn = ([name for name in names if rng.random() < 0.5] for _ in range(200))
+    found = dict.fromkeys(tuple(own) for own in [*([name] for name in names), *drawn] if _connected(graph, own))
+    return [list(own) for own in dict.fromkeys([tuple(names), *found])][:MOST_SUBSETS]
+
+
+def _connected(graph: Graph, names: list[str]) -> bool:
+    ends = [{relation.source_set, relation.target_set} for relation in graph.relations if relation.name in names]
+    reached = {next(iter(graph.node_sets))}
+    for _ in ends:
+        reached = reached.union(*(pair for pair in ends if pair & reached))
+    return bool(ends) and all(pair <= reached for pair in ends)

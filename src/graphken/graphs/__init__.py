@@ -1,7 +1,0 @@
-"""Whole-graph methods, one to a file. They are named here by path, so that only the one in use is imported."""
-
-METHODS: dict[str, tuple[str, dict[str, str]]] = {
-    "auto": ("graphken.graphs.auto:Auto", {}),
-    "secl": ("graphken.graphs.secl:SECL", {}),
-    **{name: ("graphken.graphs.plain:Plain", {"backbone": name}) for name in ("gin", "gcn", "sage")},
-}

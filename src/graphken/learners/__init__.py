@@ -1,0 +1,1 @@
+"""Classifiers on plain arrays, and their probabilities."""

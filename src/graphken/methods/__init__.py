@@ -1,0 +1,1 @@
+"""Ways to classify and score items, in a folder for each job."""

@@ -1,0 +1,1 @@
+"""SECL, with its coding trees and their encoder."""

@@ -1,0 +1,1 @@
+"""SCR, with the networks on hop features that its paper trains."""

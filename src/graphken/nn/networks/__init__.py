@@ -1,0 +1,1 @@
+"""The networks that several methods share, and the one training loop."""

@@ -1,0 +1,30 @@
+"""ELU into our own buffers, for the same reason as the products in `linear`."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.nn import functional
+
+from graphken.kernels.buffers import empty_aligned
+from graphken.runtime import devices
+
+
+def elu_(x: Tensor) -> Tensor:
+    """In place."""
+    return _Elu.apply(x) if devices.has_cpu_kernel(x) and x.requires_grad else functional.elu_(x)
+
+
+class _Elu(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        ctx.mark_dirty(x)
+        ctx.save_for_backward(functional.elu_(x))
+        return x
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> Tensor:
+        out = torch.from_numpy(empty_aligned(*upstream.shape))
+        return torch.ops.aten.elu_backward(upstream, 1, 1, 1, True, *ctx.saved_tensors, grad_input=out)

@@ -1,0 +1,1 @@
+"""The answer, its summary, its explanations and its files."""

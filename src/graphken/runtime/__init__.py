@@ -1,0 +1,1 @@
+"""Threads, devices, the disk, several processes, and progress bars."""

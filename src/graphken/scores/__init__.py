@@ -1,1 +1,0 @@
-"""Scorers on plain arrays, shared by all jobs. A higher score is always more unfamiliar."""
