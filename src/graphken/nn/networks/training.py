@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphken.core.method import State
 from graphken.nn.networks.adam import Adam
 from graphken.nn.ops.seeds import generators_kept
 from graphken.runtime import cluster, progress, threads
@@ -16,6 +15,7 @@ from graphken.runtime.checkpoints import Checkpoint
 
 CHECKPOINT_SECONDS = 60
 Network = TypeVar("Network", bound=nn.Module)
+Weights = dict[str, np.ndarray]
 
 
 def share_buffers(network: nn.Module) -> nn.Module:
@@ -86,11 +86,11 @@ def train(
     return best_epoch + 1
 
 
-def weights_of(network: nn.Module) -> State:
+def weights_of(network: nn.Module) -> Weights:
     return {name: tensor.numpy(force=True).copy() for name, tensor in network.state_dict().items()}
 
 
-def restored(build: Callable[[], Network], weights: State) -> Network:
+def restored(build: Callable[[], Network], weights: Weights) -> Network:
     """A fitted network, frozen."""
     with generators_kept():  # Building a network draws its starting weights.
         network = build()
@@ -98,5 +98,5 @@ def restored(build: Callable[[], Network], weights: State) -> Network:
     return network.eval().requires_grad_(False)
 
 
-def load_weights(network: nn.Module, weights: State) -> None:
+def load_weights(network: nn.Module, weights: Weights) -> None:
     network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})

@@ -1,0 +1,20 @@
+# The public names. lazy_loader reads this file at run time, so a line here is all that a new name needs.
+from . import nn as nn
+from .core.encoded import EncodedGraph as EncodedGraph
+from .core.graph import Graph as Graph
+from .core.graph_set import GraphSet as GraphSet
+from .core.method import Method as Method
+from .core.method import Output as Output
+from .core.method import TrainingLabels as TrainingLabels
+from .core.packed import PackedGraphs as PackedGraphs
+from .errors import InputError as InputError
+from .estimators.evaluation import evaluate as evaluate
+from .estimators.graph_classifier import GraphClassifier as GraphClassifier
+from .estimators.guard import Guard as Guard
+from .estimators.loading import load as load
+from .estimators.node_classifier import NodeClassifier as NodeClassifier
+from .io.many_graphs.reading import read_graphs as read_graphs
+from .io.one_graph.reading import read_graph as read_graph
+from .methods.graphs.secl.trees import coding_trees as coding_trees
+from .results.result import Result as Result
+from .version import __version__ as __version__
