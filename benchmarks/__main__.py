@@ -2,36 +2,9 @@
 
 import argparse
 import os
-from importlib import import_module
 from pathlib import Path
 
-SUITES = [
-    "open_world",
-    "promise",
-    "probabilities",
-    "oodgat_paper",
-    "oodgat_studies",
-    "supergat_paper",
-    "supergat_grid",
-    "supergat_studies",
-    "scr_study",
-    "ogb_protocols",
-    "whole_graphs",
-    "secl_study",
-    "screening",
-    "few_known",
-    "aagod_study",
-    "guarded_models",
-    "after_the_flag",
-    "text_encoders",
-    "layer_speed",
-    "kernel_limits",
-    "command_speed",
-    "every_command",
-    "graph_speed",
-    "scale",
-    "gpu_speed",
-]
+from benchmarks.harness.suites import SUITES, load_suite
 
 
 def parse():
@@ -55,10 +28,10 @@ def main():
     options = parse()
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They slow NumPy, which reads them on import.
         os.environ.pop(name, None)
-    from benchmarks import results
+    from benchmarks.harness import results
 
     for name in options.suites or SUITES:
-        suite, path = import_module(f"benchmarks.{name}"), (options.results or results.RESULTS) / f"{name}.jsonl"
+        suite, path = load_suite(name), (options.results or results.RESULTS) / f"{name}.jsonl"
         if not options.tables:
             results.run_missing(suite.jobs(options), path, options.redo)
         for title, table in suite.tables(results.as_frame(path)).items() if path.exists() else ():

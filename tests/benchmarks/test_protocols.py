@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from benchmarks import datasets, draws, oodgat_paper, peers, results, supergat_grid, supergat_paper, supergat_studies
+from benchmarks.data import datasets, draws, oodgat_protocol
+from benchmarks.harness import results
+from benchmarks.papers import supergat_grid, supergat_paper, supergat_studies
+from benchmarks.peers import node_peers
 from graphken.core.method import TrainingLabels
 from graphken.estimators.metrics import auroc
 from graphken.evidence.logits import energy
@@ -24,11 +27,13 @@ def test_a_second_run_does_only_the_missing_jobs(tmp_path):
 
 def test_grasp_with_no_clique_is_plain_propagation():
     logits = np.random.default_rng(0).standard_normal((30, 3))
-    np.testing.assert_allclose(peers.grasp(logits, PATH, np.array([0])), gnnsafe(energy(logits), PATH, steps=8, keep=0))
+    np.testing.assert_allclose(
+        node_peers.grasp(logits, PATH, np.array([0])), gnnsafe(energy(logits), PATH, steps=8, keep=0)
+    )
 
 
 def test_the_gkde_prior_by_hops():
-    prior = peers.gkde_prior(PATH, TrainingLabels(np.array([0]), np.array([0]), 1))
+    prior = node_peers.gkde_prior(PATH, TrainingLabels(np.array([0]), np.array([0]), 1))
     assert prior[:3, 0] - 1 == pytest.approx([0.39894, 0.24197, 0.05399], abs=1e-5)
 
 
@@ -38,7 +43,7 @@ def test_peers_beat_chance_on_a_users_own_dataset(name, tmp_path):
     data.nodes.assign(label=data.truth).to_csv(tmp_path / "nodes.csv", index=False)
     data.edges.to_csv(tmp_path / "edges.csv", index=False)
     task = draws.draw(str(tmp_path), "half", 0)
-    for _, _, score in peers.PEERS[name](draws.encoded(task.graph), task.training, np.random.default_rng(0)):
+    for _, _, score in node_peers.PEERS[name](draws.encoded(task.graph), task.training, np.random.default_rng(0)):
         assert auroc(task.truth[task.test] < 0, score[task.test]) > 0.7
 
 
@@ -55,7 +60,7 @@ def test_label_agreement_of_even_attention():
 
 
 def test_the_oodgat_split_of_cora(real_data):
-    truth, training, validation, test = oodgat_paper.split("cora", np.random.default_rng(0))
+    truth, training, validation, test = oodgat_protocol.split("cora", np.random.default_rng(0))
     assert [np.bincount(truth[rows] < 0).tolist() for rows in (training.rows, validation, test)] == [
         [80],
         [40, 40],

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import graphken as gk
-from benchmarks import gpu_speed
+from benchmarks.speed import gpu_speed
 from graphken.estimators.evaluation import measures
 from graphken.runtime import devices
 from tests.methods.screen.test_users_models import Net, as_data

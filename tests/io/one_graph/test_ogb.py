@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import graphken as gk
-from benchmarks import ogb_protocols
+from benchmarks.papers import ogb_protocols
 from graphken.io.one_graph import ogb
 from tests.cli.test_commands import run
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import graphken as gk
-from benchmarks.plain_trees import neighbour_lists, plain_tree
+from benchmarks.peers.plain_trees import neighbour_lists, plain_tree
 
 TRIANGLES = nx.Graph([(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)])
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import graphken as gk
-from benchmarks import aagod_original
+from benchmarks.peers import aagod_original
 from graphken.evidence import lof
 from graphken.methods.screen.ppgn import PPGN
 from graphken.nn.networks.batch import Batches

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 
 import graphken as gk
-from benchmarks.pyg_oodgat import PygOODGATConv, with_loops
+from benchmarks.peers.pyg_oodgat import PygOODGATConv, with_loops
 from tests.samples import assert_same_gradients, edge_lists
 
 

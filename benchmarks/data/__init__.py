@@ -1,0 +1,1 @@
+"""Public and generated datasets, and the tasks drawn from them."""

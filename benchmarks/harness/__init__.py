@@ -1,0 +1,1 @@
+"""What every suite needs: jobs, stored results, the docs' tables, and timing."""

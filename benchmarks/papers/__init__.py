@@ -1,0 +1,1 @@
+"""Suites that repeat the experiments of the papers whose methods graphken has."""

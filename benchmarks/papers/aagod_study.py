@@ -1,0 +1,80 @@
+"""Plain against amplified, for four encoders on the AAGOD paper's five pairs, in the same embedding space."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks.data import pairs
+from benchmarks.harness.results import Job
+from benchmarks.peers.aagod_original import original
+from benchmarks.peers.frozen_encoders import frozen
+from graphken.estimators.metrics import auroc
+from graphken.methods.screen import encoders
+from graphken.methods.screen.aagod import AAGOD
+from graphken.methods.screen.plain import Plain
+from graphken.nn.ops.seeds import seeded
+
+PAPER_PAIRS = ["ENZYMES", "IMDB-MULTI", "BZR", "Tox21", "BBBP"]
+ENCODERS = ["graphcl", "joao", "gin", "ppgn"]
+COLUMNS = ["Plain", "Amplified", "Both"]
+PPGN_NODES = 100
+
+
+def parts_of(known, seed, most_nodes):
+    """80% train, 10% test and 10% validate. The strangers' first rows test, and the next ones validate."""
+
+    def usable(name):
+        graphs = pairs.load(name, True)
+        return graphs.readable[graphs.packed.sizes[graphs.readable] <= most_nodes]
+
+    order, others = np.random.default_rng(seed).permutation(usable(known)), usable(pairs.PAIRS[known])
+    training, test, validation = np.split(order, [int(0.8 * len(order)), int(0.9 * len(order))])
+    strange_test, strange_validation = others[: len(test)], others[len(test) :][: len(validation)]
+    halves = (validation[: len(strange_validation)], strange_validation), (test, strange_test)
+    return pairs.Part(known, training), *(
+        [pairs.Part(known, own), pairs.Part(pairs.PAIRS[known], new)] for own, new in halves
+    )
+
+
+def compared(scorer, network, training, test, seed):
+    """One amplifier serves both of its columns."""
+    known, new = (encoders.OwnEncoded(network, batch.graphs.sizes, batch.take) for batch in (training, test))
+    state, found = AAGOD(scorer).adapt(known, np.random.default_rng(seed)), {}
+    for name, method in zip(COLUMNS, (Plain(scorer), AAGOD(scorer, keep_plain=False), AAGOD(scorer)), strict=True):
+        fitted = state | {"scorer": method.fitted_scorer(method.embedded(state, known, np.arange(len(known))))}
+        found[name] = method.apply(fitted, new, np.arange(len(test))).score
+    return found
+
+
+def measure(known, encoder, seed):
+    part, *halves = parts_of(known, seed, PPGN_NODES if encoder == "ppgn" else np.inf)
+    training, validation, test = pairs.protocol_batch(part), *(pairs.protocol_batch(*half) for half in halves)
+    network, rows = frozen(encoder, part, training, rng := np.random.default_rng(seed)), []
+    for scorer in ("mahalanobis", "lof"):
+        found = compared(scorer, network, training, test, seed)
+        if encoder == "graphcl" and not seed:  # the only encoder and seed in the authors' code
+            with seeded(rng):
+                found["Authors' variant (oracle)"] = original(network, training, validation, test, scorer)
+        rows.append(
+            {"scorer": scorer}
+            | {name: auroc(np.arange(len(test)) >= len(test) / 2, own) for name, own in found.items()}
+        )
+    return rows
+
+
+def jobs(options):
+    for seed in range(options.draws or 2):
+        for encoder in options.methods or ENCODERS:
+            for known in options.datasets or PAPER_PAIRS:
+                key = {"known": known, "encoder": encoder, "seed": seed}
+                yield Job(key, partial(measure, **key))
+
+
+def tables(frame):
+    means = frame.groupby(["encoder", "scorer", "known"], sort=False).mean().drop(columns="seed") * 100
+    cells = means[COLUMNS].apply(lambda row: " / ".join(map("{:.0f}".format, row)), axis=1).unstack(sort=False)
+    gains = (means[COLUMNS[1:]].div(means["Plain"], axis=0) - 1).add_prefix("Gain, ") * 100
+    means = means.join(gains)
+    table = cells.join(means.groupby(["encoder", "scorer"]).mean())
+    table.loc[("Mean", ""), [*COLUMNS, *gains]] = means.mean()[[*COLUMNS, *gains]]
+    return {"aagod": table}

@@ -1,0 +1,1 @@
+"""Other detectors and implementations, which graphken is measured against."""
