@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.harness.suites import SUITES, load_suite
 
 
-def parse():
+def parse(arguments: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
     parser.add_argument("--datasets", nargs="+", help="names, or paths of your own .npz files or folders of tables")
@@ -18,28 +18,39 @@ def parse():
     parser.add_argument("--redo", action="store_true", help="run the chosen jobs again and replace their results")
     parser.add_argument("--tables", action="store_true", help="run nothing; only rebuild the tables")
     parser.add_argument("--results", type=Path, help="a folder for your own results; the docs are then left alone")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no suite is called {unknown.pop()!r}")
     return options
 
 
-def main():
-    options = parse()
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They slow NumPy, which reads them on import.
-        os.environ.pop(name, None)
-    from benchmarks.harness import results
+def run_suite(name: str, options: argparse.Namespace) -> None:
+    # These import NumPy, which must wait until `main` has cleaned the environment.
+    from benchmarks.harness import docs, jobs, results
 
+    suite = load_suite(name)
+    path = (options.results or results.RESULTS) / f"{name}.jsonl"
+    if not options.tables:
+        jobs.run_missing(suite.jobs(options), path, options.redo)
+    if not path.exists():
+        return
+
+    for title, table in suite.tables(results.as_frame(path)).items():
+        print(f"\n{title}\n{docs.markdown(table)}")
+        if options.results is None:
+            docs.write_table(title, table)
+    if hasattr(suite, "figures"):
+        figures = suite.figures(results.as_frame(path))
+        docs.save_figures(figures, options.results or docs.FIGURES)
+
+
+def main() -> None:
+    options = parse()
+    # These variables slow NumPy, which reads them on import.
+    for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(variable, None)
     for name in options.suites or SUITES:
-        suite, path = load_suite(name), (options.results or results.RESULTS) / f"{name}.jsonl"
-        if not options.tables:
-            results.run_missing(suite.jobs(options), path, options.redo)
-        for title, table in suite.tables(results.as_frame(path)).items() if path.exists() else ():
-            print(f"\n{title}\n{results.markdown(table)}")
-            if options.results is None:
-                results.write_into_docs(title, table)
-        if path.exists() and hasattr(suite, "figures"):
-            results.save_figures(suite.figures(results.as_frame(path)), options.results or results.DOCS / "figures")
+        run_suite(name, options)
 
 
 if __name__ == "__main__":

@@ -1,61 +1,39 @@
-"""Results as data: one JSON line per finished job, and the docs' tables made from them."""
+"""A suite's stored results: one JSON line for each finished job, with its key and its rows."""
 
 import json
-import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import pandas as pd
 
 RESULTS = Path(__file__).parents[1] / "results"
-DOCS = Path(__file__).parents[2] / "docs"
+# Measures are rounded to this many decimals when they are stored.
+DECIMALS = 5
 
 
-class Job(NamedTuple):
-    key: dict  # what identifies it, so that a second run can skip it
-    run: Callable[[], dict | list[dict]]
+def read(path: Path) -> list[dict[str, Any]]:
+    if not path.exists():
+        return []
+    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def read(path):
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+def has_result(path: Path, key: dict[str, Any]) -> bool:
+    return any(record["key"] == key for record in read(path))
 
 
-def run_missing(jobs, path, redo):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for job in jobs:
-        if not redo and any(record["key"] == job.key for record in read(path)):
-            continue
-        rows = job.run()
-        rows = json.loads(
-            pd.DataFrame(rows if isinstance(rows, list) else [rows]).to_json(orient="records", double_precision=5)
-        )
-        records = [record for record in read(path) if record["key"] != job.key] + [{"key": job.key, "rows": rows}]
-        draft = path.with_suffix(".part")
-        draft.write_text("".join(json.dumps(record) + "\n" for record in records))
-        draft.replace(path)
-        print(path.stem, *job.key.values(), flush=True)
+def store(path: Path, key: dict[str, Any], rows: list[dict[str, Any]]) -> None:
+    """Add a job's rows, in place of any that it had."""
+    # pandas turns NumPy's numbers into plain ones, and NaN into null.
+    plain_rows = json.loads(pd.DataFrame(rows).to_json(orient="records", double_precision=DECIMALS))
+    records = [record for record in read(path) if record["key"] != key]
+    records.append({"key": key, "rows": plain_rows})
+
+    # A run that is stopped while it writes must not lose the earlier results.
+    draft = path.with_suffix(".part")
+    draft.write_text("".join(json.dumps(record) + "\n" for record in records))
+    draft.replace(path)
 
 
-def as_frame(path):
+def as_frame(path: Path) -> pd.DataFrame:
+    """Every stored row, with its job's key in the first columns."""
     return pd.DataFrame([record["key"] | row for record in read(path) for row in record["rows"]])
-
-
-def markdown(table):
-    """A frame as a Markdown table with its index on the left and numbers to one decimal."""
-    table = table.reset_index()
-    cells = table.map(lambda cell: "" if pd.isna(cell) else f"{cell:,.1f}" if isinstance(cell, float) else str(cell))
-    lines = [map(str, table.columns), ["---"] * table.shape[1], *cells.to_numpy()]
-    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
-
-
-def write_into_docs(name, table):
-    pattern = re.compile(rf"(<!-- table: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    for page in DOCS.glob("*.md"):
-        page.write_text(pattern.sub(lambda found: f"{found[1]}{markdown(table)}\n{found[2]}", page.read_text()))
-
-
-def save_figures(figures, folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, figure in figures.items():
-        figure.savefig(folder / f"{name}.png", dpi=100, metadata={"Software": None})

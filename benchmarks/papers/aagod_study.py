@@ -3,12 +3,12 @@
 from functools import partial
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.data import pairs
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.peers.aagod_original import original
 from benchmarks.peers.frozen_encoders import frozen
-from graphken.estimators.metrics import auroc
 from graphken.methods.screen import encoders
 from graphken.methods.screen.aagod import AAGOD
 from graphken.methods.screen.plain import Plain
@@ -57,7 +57,7 @@ def measure(known, encoder, seed):
                 found["Authors' variant (oracle)"] = original(network, training, validation, test, scorer)
         rows.append(
             {"scorer": scorer}
-            | {name: auroc(np.arange(len(test)) >= len(test) / 2, own) for name, own in found.items()}
+            | {name: roc_auc_score(np.arange(len(test)) >= len(test) / 2, own) for name, own in found.items()}
         )
     return rows
 

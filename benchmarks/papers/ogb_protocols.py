@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import graphken as gk
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from graphken.features.nodes.encoding import encode
 from graphken.io.one_graph import ogb
 from graphken.methods.nodes.scr.method import SCR

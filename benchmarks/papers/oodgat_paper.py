@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.data.draws import PAPER_GRAPHS
 from benchmarks.data.oodgat_protocol import SETTINGS, paper_graph, split
-from benchmarks.harness.results import Job
-from graphken.estimators.metrics import auroc, ranking_metrics
+from benchmarks.harness.jobs import Job
+from graphken.estimators.evaluation import ranking_metrics
 
 # One run each of the authors' code: accuracy, and AUROC by ENT and by ATT.
 AUTHORS = {
@@ -31,7 +32,7 @@ def measure(name, seed, **changes):
 
     def merit(result):
         known = accuracy(truth[validation], result.log_probabilities.numpy().T[validation])
-        return known + auroc(truth[validation] < 0, result.att.numpy()[validation])
+        return known + roc_auc_score(truth[validation] < 0, result.att.numpy()[validation])
 
     state = method.fit(prepared, training, rng, merit, warm_up=0)
     row = state["chosen"]

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.data import oodgat_protocol
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.papers import oodgat_paper
 from graphken.core.encoded import EncodedGraph
-from graphken.estimators.metrics import auroc
 from graphken.methods.nodes.plain import Plain
 
 REGULARISERS = ("consistency", "entropy", "discrepancy")
@@ -41,7 +41,7 @@ def remove_edges(dataset, shares, seed):
     output = method.apply(method.fit(prepared, training, rng), prepared, test)
     return {
         "Accuracy": oodgat_paper.accuracy(truth[test], output.probabilities),
-        "AUROC": auroc(truth[test] < 0, output.score),
+        "AUROC": roc_auc_score(truth[test] < 0, output.score),
     }
 
 

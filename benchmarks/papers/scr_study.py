@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 
 import graphken as gk
 from benchmarks.data import datasets, draws
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from graphken.estimators.evaluation import TITLES, measures
-from graphken.estimators.metrics import auroc
 from graphken.features.nodes.encoding import encode
 from graphken.methods.nodes.scr.method import SCR
 
@@ -90,7 +90,7 @@ def pull(dataset, method, seed):
         sure = np.mean(found["msp"].score[unknown] < 0.1)
         rows.append(
             {"network": source, "sure": sure}
-            | {score: auroc(unknown, found[score].score) for score in ("both", "entropy")}
+            | {score: roc_auc_score(unknown, found[score].score) for score in ("both", "entropy")}
         )
     return rows
 

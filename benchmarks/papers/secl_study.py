@@ -6,11 +6,11 @@ One fit sees four fifths of the labels, and the last fifth sets the threshold at
 from functools import partial
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.data import graph_sets
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from graphken.calibrate.folds import split
-from graphken.estimators.metrics import auroc
 from graphken.methods.graphs.secl.method import SECL
 
 VARIANTS = {
@@ -30,7 +30,7 @@ def measure(dataset, labels, method, seed):
     truth, closest = task.truth[task.test], chances.argmax(1)[task.test]
     flagged = score[task.test] > np.quantile(score[folds.rows[folds.fold == 0]], 0.95)
     return {
-        "auroc": auroc(truth < 0, score[task.test]),
+        "auroc": roc_auc_score(truth < 0, score[task.test]),
         "accuracy": np.mean((closest == truth)[truth >= 0]),
         "joint_accuracy": np.mean(np.where(flagged, -1, closest) == truth),
         "always_unknown": np.mean(truth < 0),

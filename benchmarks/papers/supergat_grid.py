@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.data import datasets
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.papers import supergat_paper
 from graphken.core.encoded import EncodedGraph
 from graphken.methods.nodes.plain import Plain

@@ -9,7 +9,7 @@ from scipy import sparse, stats
 from sklearn.decomposition import PCA
 
 from benchmarks.data import datasets
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from graphken.core import operators
 from graphken.core.encoded import EncodedGraph
 from graphken.core.method import TrainingLabels

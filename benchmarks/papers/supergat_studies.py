@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.data import datasets, draws
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.papers import supergat_paper
 from graphken import NodeClassifier
 from graphken.core.encoded import EncodedGraph
-from graphken.estimators.metrics import auroc
 from graphken.kernels import pairs
 from graphken.kernels.rows import ends_of
 from graphken.methods.nodes.plain import Plain
@@ -75,7 +75,7 @@ def link_prediction(dataset, form, weight, seed):
     candidates = np.hstack([linked[:, :tested], non_edges(whole, tested, rng)])
     with torch.no_grad():
         logits = network.layers[-1].edge_logits(result.operands[-1], *candidates).numpy()
-    return {"accuracy": row["accuracy"], "auc": auroc(np.arange(len(logits)) < tested, logits)}
+    return {"accuracy": row["accuracy"], "auc": roc_auc_score(np.arange(len(logits)) < tested, logits)}
 
 
 def with_noise(adjacency, share, rng):
@@ -97,7 +97,7 @@ def planted_edges(dataset, form, seed):
     labels[rows] = data.classes[rows]
     edges = NodeClassifier(form, score_edges=True, seed=seed).fit_predict(graph, labels).edges
     return {
-        "auc": auroc(
+        "auc": roc_auc_score(
             data.adjacency[edges["source"].to_numpy(), edges["target"].to_numpy()] == 0, edges["score"].to_numpy()
         )
     }

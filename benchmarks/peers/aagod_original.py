@@ -2,9 +2,8 @@
 
 import numpy as np
 import torch
+from sklearn.metrics import roc_auc_score
 from torch import nn
-
-from graphken.estimators.metrics import auroc
 
 EPOCHS, BATCH, RATE, WEIGHT, RHO = 29, 512, 0.02, 10.0, 0.4
 
@@ -65,6 +64,6 @@ def original(network, training, validation, test, scorer):
                 (lof_within(embedded(part)) if reference is None else ssd(embedded(part), reference)).numpy()
                 for part in (validation, test)
             )
-        if (merit := auroc(np.arange(len(chosen_by)) >= len(chosen_by) / 2, chosen_by)) > best[0]:
+        if (merit := roc_auc_score(np.arange(len(chosen_by)) >= len(chosen_by) / 2, chosen_by)) > best[0]:
             best = merit, scores
     return best[1]

@@ -10,7 +10,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 import graphken as gk
 from benchmarks.data import datasets, draws, graph_sets
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from graphken.estimators.evaluation import measures
 from graphken.io.labels import from_outside
 

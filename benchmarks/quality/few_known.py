@@ -6,7 +6,7 @@ import numpy as np
 
 import graphken as gk
 from benchmarks.data import pairs
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 
 SETS = ["BBBP", "Tox21", "ESOL", "PROTEINS", "IMDB-BINARY", "AIDS"]
 NEW = 400

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.metrics import roc_auc_score
 from torch_geometric.data import Batch
 
 import graphken as gk
 from benchmarks.data import graph_sets, pairs
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.peers import pyg_gin
-from graphken.estimators.metrics import auroc
 
 EPOCHS = 30
 GUARDS = {"auto": {}, "auto, one by one": {"one_by_one": True}, "aagod": {"method": "aagod"}}
@@ -39,7 +39,7 @@ def promise(seed):
                 "False flags": table["unknown"][~strange].mean(),
                 "Strangers found": table["unknown"][strange].mean(),
             }
-            rows.append({"guard": name, "AUROC": auroc(strange, table["score"].to_numpy()), **flags})
+            rows.append({"guard": name, "AUROC": roc_auc_score(strange, table["score"].to_numpy()), **flags})
     return rows
 
 

@@ -8,10 +8,9 @@ import pandas as pd
 import graphken as gk
 from benchmarks.data import draws
 from benchmarks.harness.detectors import best_variants, complete, method_named
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.peers.node_peers import PEERS
-from graphken.estimators.evaluation import TITLES, measures
-from graphken.estimators.metrics import ranking_metrics
+from graphken.estimators.evaluation import TITLES, measures, ranking_metrics
 
 DEVELOPED_ON = [
     *draws.PAPER_GRAPHS,

@@ -3,12 +3,12 @@
 from functools import partial
 
 import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import graphken as gk
 from benchmarks.data import datasets, draws
 from benchmarks.harness.detectors import method_named
-from benchmarks.harness.results import Job
-from graphken.estimators.metrics import aupr, auroc
+from benchmarks.harness.jobs import Job
 
 
 def calibration_error(chance, happened, bins=10):
@@ -28,8 +28,8 @@ def measure(dataset, labels, labelling, method, seed):
     table, small = table[given < 0], classes[given < 0] == sizes.argmin()
     stated = table[f"prob_{sizes.argmin()}"].to_numpy()
     return {
-        "AUPR": aupr(small, stated),
-        "AUROC": auroc(small, stated),
+        "AUPR": average_precision_score(small, stated),
+        "AUROC": roc_auc_score(small, stated),
         "Recall of closest": np.mean(table["closest"][small] == sizes.argmin()),
         "Recall above base rate": np.mean(stated[small] > small.mean()),
         "Precision above base rate": np.mean(small[stated > small.mean()]),

@@ -7,7 +7,7 @@ import pandas as pd
 import graphken as gk
 from benchmarks.data import draws
 from benchmarks.harness.detectors import method_named
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from graphken.estimators.evaluation import measures
 from graphken.methods.nodes import METHODS
 from graphken.methods.settings import configured

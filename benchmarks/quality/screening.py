@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.metrics import roc_auc_score
 
 import graphken as gk
 from benchmarks.data import pairs
 from benchmarks.harness.detectors import method_named
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.peers.screen_peers import PEERS, SLOW
-from graphken.estimators.metrics import auroc
 from graphken.nn.ops.seeds import seeded
 
 OURS = {"auto": ("auto", False), "auto, one by one": ("auto", True)}
@@ -24,7 +24,10 @@ def by_peer(split, method, seed):
         scores = PEERS[method](split.training.name, pairs.protocol_batch(split.training), rng)
     for sample, part in split.strangers.items():
         with torch.no_grad():
-            yield {"sample": sample, "auroc": auroc(positive, scores(pairs.protocol_batch(split.test, part)).numpy())}
+            yield {
+                "sample": sample,
+                "auroc": roc_auc_score(positive, scores(pairs.protocol_batch(split.test, part)).numpy()),
+            }
 
 
 def by_guard(split, method, seed):
@@ -35,8 +38,8 @@ def by_guard(split, method, seed):
         table = guard.predict(pairs.graph_set(split.test, part)).table
         yield {
             "sample": sample,
-            "auroc": auroc(positive, table["score"].to_numpy()),
-            "auroc_of_p": auroc(positive, -table["p_value"].to_numpy()),
+            "auroc": roc_auc_score(positive, table["score"].to_numpy()),
+            "auroc_of_p": roc_auc_score(positive, -table["p_value"].to_numpy()),
             "false_flags": table["unknown"][~positive].mean(),
             "found": table["unknown"][positive].mean(),
         }

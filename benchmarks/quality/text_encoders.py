@@ -3,10 +3,10 @@
 from functools import partial
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.data import draws
-from benchmarks.harness.results import Job
-from graphken.estimators.metrics import auroc
+from benchmarks.harness.jobs import Job
 from graphken.features.nodes.encoding import encode
 from graphken.methods.nodes.auto import Auto
 from graphken.nn.networks.sentences import SentenceEncoder
@@ -25,7 +25,9 @@ def measure(dataset, method, draw_count):
             Auto().fit(prepared, task.training, np.random.default_rng(seed)), prepared, task.test
         )
         truth = task.truth[task.test]
-        rows.append({"AUROC": auroc(truth < 0, score), "Accuracy": np.mean((chances.argmax(1) == truth)[truth >= 0])})
+        rows.append(
+            {"AUROC": roc_auc_score(truth < 0, score), "Accuracy": np.mean((chances.argmax(1) == truth)[truth >= 0])}
+        )
     return rows
 
 

@@ -8,10 +8,9 @@ import pandas as pd
 import graphken as gk
 from benchmarks.data import graph_sets
 from benchmarks.harness.detectors import best_variants, complete, method_named
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.peers.graph_peers import PEERS
-from graphken.estimators.evaluation import TITLES, measures
-from graphken.estimators.metrics import ranking_metrics
+from graphken.estimators.evaluation import TITLES, measures, ranking_metrics
 
 SEEN_LATER = ["Synthie", "Fingerprint"]
 HELD_OUT = ["Letter-med", "ENZYMES", "COLLAB-500", "IMDB-MULTI", "TRIANGLES"]

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from benchmarks.data import datasets, draws
 from benchmarks.harness import results
+from benchmarks.harness.jobs import Job
 from benchmarks.harness.processes import both_ways
-from benchmarks.harness.results import Job
 from benchmarks.speed import layer_speed
 
 SIZES = (10_000, 100_000)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.data import graph_sets
+from benchmarks.harness.jobs import Job
 from benchmarks.harness.processes import both_ways, timed
-from benchmarks.harness.results import Job
 
 DATA = Path(os.environ.get("GRAPHKEN_DATA", ""))
 

@@ -9,7 +9,7 @@ from torch_geometric import nn as pyg
 
 import graphken as gk
 from benchmarks.data import datasets
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.peers.pyg_oodgat import PygOODGATConv, with_loops
 from graphken.methods.nodes.oodgat import OODGAT
 from graphken.nn.ops.edges import Edges

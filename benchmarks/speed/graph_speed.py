@@ -11,8 +11,8 @@ import pandas as pd
 
 import graphken as gk
 from benchmarks.data import graph_sets, pairs
+from benchmarks.harness.jobs import Job
 from benchmarks.harness.processes import both_ways, timed
-from benchmarks.harness.results import Job
 from benchmarks.harness.timing import seconds
 from benchmarks.peers import pyg_gin
 from benchmarks.peers.frozen_encoders import frozen

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 from benchmarks.speed.layer_probe import HEADS, WIDTH, seconds
 from benchmarks.speed.layer_speed import adjacency_of
 from graphken.kernels import attention

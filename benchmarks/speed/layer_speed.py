@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.data import datasets, draws
-from benchmarks.harness.results import Job
+from benchmarks.harness.jobs import Job
 
 LAYERS = ["OODGAT", "GAT", "GATv2", "SuperGAT"]
 GRAPHS = ["amazon_photo", "amazon_computers", "flickr", "power_law", "molecules"]

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.data import datasets
+from benchmarks.harness.jobs import Job
 from benchmarks.harness.processes import timed
-from benchmarks.harness.results import Job
 from benchmarks.harness.timing import seconds
-from graphken.estimators.metrics import auroc
 
 CLASSES, KNOWN, FEATURES = 47, 33, 100
 # nodes, edges, and labels in all
@@ -99,7 +99,7 @@ def run_command(folder, *options, start=("-m", "graphken")):
 def quality(answer, classes):
     known = (classes < KNOWN) & answer["given"].isna()
     found = {
-        "AUROC": auroc(classes >= KNOWN, answer["score"].to_numpy()),
+        "AUROC": roc_auc_score(classes >= KNOWN, answer["score"].to_numpy()),
         "Accuracy": (answer["closest"] == classes)[known].mean(),
         "False flags": answer["unknown"][known].mean(),
     }

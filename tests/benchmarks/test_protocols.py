@@ -1,28 +1,17 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.data import datasets, draws, oodgat_protocol
-from benchmarks.harness import results
 from benchmarks.papers import supergat_grid, supergat_paper, supergat_studies
 from benchmarks.peers import node_peers
 from graphken.core.method import TrainingLabels
-from graphken.estimators.metrics import auroc
 from graphken.evidence.logits import energy
 from graphken.evidence.propagated import gnnsafe
 from tests.samples import planted
 
 PATH = datasets.symmetric(np.arange(29), np.arange(1, 30), 30)
-
-
-def test_a_second_run_does_only_the_missing_jobs(tmp_path):
-    done = []
-    jobs = [results.Job({"seed": seed}, lambda seed=seed: done.append(seed) or {"value": seed}) for seed in range(3)]
-    results.run_missing(jobs[:2], tmp_path / "r.jsonl", redo=False)
-    results.run_missing(jobs, tmp_path / "r.jsonl", redo=False)
-    results.run_missing(jobs[:1], tmp_path / "r.jsonl", redo=True)
-    assert done == [0, 1, 2, 0]
-    assert sorted(results.as_frame(tmp_path / "r.jsonl")["value"]) == [0, 1, 2]
 
 
 def test_grasp_with_no_clique_is_plain_propagation():
@@ -44,7 +33,7 @@ def test_peers_beat_chance_on_a_users_own_dataset(name, tmp_path):
     data.edges.to_csv(tmp_path / "edges.csv", index=False)
     task = draws.draw(str(tmp_path), "half", 0)
     for _, _, score in node_peers.PEERS[name](draws.encoded(task.graph), task.training, np.random.default_rng(0)):
-        assert auroc(task.truth[task.test] < 0, score[task.test]) > 0.7
+        assert roc_auc_score(task.truth[task.test] < 0, score[task.test]) > 0.7
 
 
 def test_the_synthetic_graph_has_the_degree_and_homophily_asked_for():
