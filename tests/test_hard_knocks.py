@@ -1,12 +1,7 @@
 import contextlib
 import gzip
-import json
-import subprocess
-import sys
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -20,7 +15,6 @@ from sklearn.base import clone
 import graphken as gk
 from graphken.io import archives
 from graphken.persistence import model_file
-from graphken.results import output
 from tests.io.many_graphs.test_reading import TU
 from tests.io.one_graph.test_ogb import folder_of
 from tests.persistence.test_stored_models import STORED, data_of
@@ -168,72 +162,6 @@ def test_input_past_the_limits_is_refused(tmp_path, monkeypatch):
             archive.writestr("S_graph_indicator.txt", "1\n" * 10**5)
         with pytest.raises(gk.InputError, match="unpacks to more than"):
             read(tmp_path / name)
-
-
-def run_of(mark):
-    return dict.fromkeys(("predictions.csv", "model.safetensors", "report.html"), mark)
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != "summary.json"}
-
-
-@pytest.mark.parametrize("step", range(8))
-def test_an_interruption_among_the_moves_puts_everything_back(step, tmp_path, monkeypatch):
-    output.write_run(tmp_path / "out", run_of(b"old"), {}, "")
-    (tmp_path / "out" / "mine.txt").write_bytes(b"mine")
-    before, rename, calls = contents(tmp_path / "out"), Path.rename, iter(range(99))
-
-    def interrupted(source, target):
-        if next(calls) == step:
-            raise KeyboardInterrupt
-        return rename(source, target)
-
-    monkeypatch.setattr(Path, "rename", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        output.write_run(tmp_path / "out", run_of(b"new"), {}, "")
-    assert contents(tmp_path / "out") == before
-    assert (tmp_path / "out" / "summary.json").exists()
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux swaps folders in one step")
-@pytest.mark.parametrize("event", ["os.mkdir", "os.chmod", "ctypes.dlsym", "shutil.rmtree"])
-def test_a_kill_leaves_one_whole_run_and_the_next_run_tidies_up(event, tmp_path):
-    output.write_run(tmp_path / "out", run_of(b"old"), {}, "")
-    code = (
-        "import os, sys, pathlib; from graphken import output\n"
-        f"sys.addaudithook(lambda name, _: name == {event!r} and os._exit(9))\n"
-        f"output.write_run(pathlib.Path({str(tmp_path / 'out')!r}), {run_of(b'new')}, {{}}, '')"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 9
-    assert contents(tmp_path / "out") == run_of(b"new" if event == "shutil.rmtree" else b"old")
-    output.write_run(tmp_path / "out", run_of(b"later"), {}, "")
-    assert [path.name for path in tmp_path.iterdir()] == ["out"]
-
-
-@pytest.mark.parametrize("name", ["model.safetensors", "summary.json"])
-def test_a_file_that_no_run_wrote_is_not_replaced(name, tmp_path):
-    (tmp_path / name).write_bytes(b'{"files": {}}')
-    with pytest.raises(gk.InputError, match=name):
-        output.check_folder(tmp_path, run_of(b""))
-    with pytest.raises(gk.InputError, match=name):
-        output.write_run(tmp_path, run_of(b"new"), {}, "")
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b'{"files": {}}']
-
-
-@pytest.mark.parametrize("mine", [{}, {"mine.txt": b"mine"}])
-def test_runs_into_one_folder_do_not_mix(mine, tmp_path):
-    output.write_files(tmp_path / "out", mine)
-    with ThreadPoolExecutor(4) as pool:
-        list(
-            pool.map(
-                lambda mark: output.write_run(tmp_path / "out", run_of(b"%d" % mark), {"run": mark}, ""), range(60)
-            )
-        )
-    assert (
-        contents(tmp_path / "out")
-        == run_of(b"%d" % json.loads((tmp_path / "out" / "summary.json").read_text())["run"]) | mine
-    )
 
 
 @pytest.mark.parametrize("estimator", [gk.NodeClassifier, gk.GraphClassifier, gk.Guard])

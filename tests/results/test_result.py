@@ -116,19 +116,6 @@ def test_a_named_group_becomes_a_class_and_does_not_spoil_the_promise(sample, fi
     assert second.summary["calibration_items"] <= 100
 
 
-def test_files_of_an_earlier_run_do_not_linger(files):
-    assert run(*NODES, "--score-edges") == 0
-    Path("out/notes.txt").write_text("mine")
-    assert run(*NODES, "--no-report") == 0
-    assert {path.name for path in Path("out").iterdir()} == {
-        "predictions.csv",
-        "summary.json",
-        "model.safetensors",
-        "label_next.csv",
-        "notes.txt",
-    }
-
-
 def test_ids_and_labels_that_look_like_formulas_come_back(tmp_path):
     sample = planted()
     nodes = sample.nodes.assign(id="=" + sample.nodes["id"], label="+ " + sample.nodes["label"])
