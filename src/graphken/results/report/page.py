@@ -6,28 +6,51 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphken.core.labels import UNKNOWN
 from graphken.results import wording
 from graphken.results.explain.findings import Findings
+from graphken.results.explain.items import Items
 from graphken.results.explain.traits import in_words
-from graphken.results.report.drawings import drawing, histograms
-from graphken.results.report.layout import on_a_plane
+from graphken.results.report.colours import KNOWN, Colours, colours_of
+from graphken.results.report.drawings import Drawing, EdgeWeights, drawing
+from graphken.results.report.histograms import Histograms, histograms
+from graphken.results.report.item_map import item_map
 
-MOST_ROWS, MOST_POINTS, MOST_IN_LEGEND, MOST_LISTED = 300, 2000, 24, 20
-LONGEST_TEXT = 160
-# Known classes are cool and muted, and groups warm and strong, so that what is new stands out.
-KNOWN = ["#4e79a7", "#59a89c", "#8fb0d9", "#6b8e4e", "#7d7fb8", "#a3c293", "#3f6d7d", "#9aa5b1", "#5bb5cf", "#44568c"]
-GROUPS = ["#d6332e", "#f08a00", "#b02a9e", "#8c4a1d", "#f06ba0", "#c9a400", "#7b1fd1", "#ff7d5c"]
-SCATTERED = "#2b2b2b"
+MOST_FLAGGED_LISTED = 300
+MOST_DOUBTFUL_LISTED = 20
+LONGEST_TEXT = 160  # in characters, where the template names no other length
+
+
+def page(findings: Findings, summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> str:
+    """`tables` holds "label_next" and "doubtful"."""
+    screening = summary["job"] == "screen"
+    colours = colours_of(findings)
+    return _template().render(
+        summary=summary,
+        screening=screening,
+        sentences=wording.headlines(summary),
+        may_be_chance=len(findings.items.flagged) <= wording.most_by_chance(summary),
+        reading=list(wording.reading(summary)),
+        colours=colours,
+        map=item_map(findings, colours),
+        scores=_score_histograms(findings.items, screening),
+        groups=_group_cards(findings, summary["groups"], colours),
+        flagged=_flagged_entries(findings, colours),
+        label_next=tables["label_next"].to_dict("records"),
+        doubtful=tables["doubtful"].head(MOST_DOUBTFUL_LISTED).to_dict("records"),
+        doubtful_count=len(tables["doubtful"]),
+    )
 
 
 @cache
 def _template() -> Any:
     import jinja2
 
-    loader = jinja2.PackageLoader("graphken.results.report", "")
     environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader("graphken.results.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {"short": _short, "count": "{:,}".format, "in_words": in_words}
     return environment.get_template("page.html")
@@ -38,92 +61,59 @@ def _short(value: Any, length: int = LONGEST_TEXT) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def page(findings: Findings, summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> str:
-    table, screening = findings.table, summary["job"] == "screen"
-    classes = table["given"][findings.is_labelled].unique().tolist()
-    colours = {name: KNOWN[place % len(KNOWN)] for place, name in enumerate(sorted(classes, key=str))}
-    colours |= {f"group {place + 1}": GROUPS[place % len(GROUPS)] for place in range(len(findings.centres))} | {
-        UNKNOWN: SCATTERED
+def _score_histograms(items: Items, screening: bool) -> Histograms:
+    scores = items.table["score"].to_numpy()
+    labelled_name = "known" if screening else "labelled"
+    by_kind = {
+        labelled_name: scores[items.is_labelled],
+        "not flagged": scores[items.unflagged],
+        "flagged": scores[items.is_flagged],
     }
-    scores = table["score"].to_numpy()
-    pool = np.isin(np.arange(len(table)), findings.pool, kind="table")
-    kinds = {
-        "known" if screening else "labelled": findings.is_labelled,
-        "not flagged": pool & ~findings.is_flagged,
-        "flagged": findings.is_flagged,
-    }
-    listed = findings.flagged[np.argsort(-scores[findings.flagged], kind="stable")]
-    turns = pd.Series(listed).groupby(findings.group[listed]).cumcount().to_numpy()
-    listed = listed[np.argsort(turns, kind="stable")[:MOST_ROWS]]
-    return _template().render(
-        summary=summary,
-        screening=screening,
-        sentences=wording.headlines(summary),
-        may_be_chance=len(findings.flagged) <= wording.most_by_chance(summary),
-        reading=list(wording.reading(summary)),
-        colours=colours,
-        map=_map(findings, colours),
-        scores=histograms({name: scores[rows & np.isfinite(scores)] for name, rows in kinds.items()}),
-        groups=[
-            group | {"members": _items(findings, rows, colours)}
-            for group, rows in zip(summary["groups"], findings.typical, strict=True)
-        ],
-        flagged=[
-            item | reasons
-            for item, reasons in zip(
-                _items(findings, listed, colours), findings.reasons(listed) if len(listed) else [], strict=True
-            )
-        ],
-        **{
-            name: {"count": len(own), "rows": own.head(MOST_LISTED if name == "doubtful" else None).to_dict("records")}
-            for name, own in tables.items()
-        },
-    )
+    return histograms({name: values[np.isfinite(values)] for name, values in by_kind.items()})
 
 
-def _map(findings: Findings, colours: dict[Any, str]) -> dict[str, Any]:
-    places = np.random.default_rng(0).permutation(len(findings.rows))[:MOST_POINTS]
-    rows, plane = findings.rows[places], on_a_plane(findings.points[places])
+def _group_cards(findings: Findings, groups: list[dict[str, Any]], colours: Colours) -> list[dict[str, Any]]:
+    return [
+        group | {"members": _entries(findings, typical_rows, colours)}
+        for group, typical_rows in zip(groups, findings.membership.typical, strict=True)
+    ]
+
+
+def _flagged_entries(findings: Findings, colours: Colours) -> list[dict[str, Any]]:
+    """The groups take turns, each with its most unfamiliar items first, so that a small one is listed too."""
+    flagged = findings.items.flagged
+    if not len(flagged):
+        return []
+    scores = findings.table["score"].to_numpy()
+    highest_first = flagged[np.argsort(-scores[flagged], kind="stable")]
+    rank_in_group = pd.Series(highest_first).groupby(findings.group[highest_first]).cumcount().to_numpy()
+    rows = highest_first[np.argsort(rank_in_group, kind="stable")[:MOST_FLAGGED_LISTED]]
+    entries = _entries(findings, rows, colours)
+    return [entry | reasons for entry, reasons in zip(entries, findings.reasons(rows), strict=True)]
+
+
+def _entries(findings: Findings, rows: np.ndarray, colours: Colours) -> list[dict[str, Any]]:
+    """What the page shows of any item."""
+    ids = findings.items.ids(rows)
     kinds = findings.kinds(rows)
-    columns = (
-        findings.ids(rows),
-        kinds,
-        findings.subject.describer.captions(rows),
-        findings.is_labelled[rows],
-        findings.is_flagged[rows],
-    )
-    dots = sorted(
-        zip(*(10 + plane * [580, 400]).round(1).T.tolist(), *columns, strict=True), key=lambda dot: (dot[-1], dot[-2])
-    )
-    drawn = set(kinds)
-    present = [name for name in colours if name in drawn]
-    return {
-        "dots": dots,
-        "legend": present[-MOST_IN_LEGEND:],
-        "more": max(0, len(present) - MOST_IN_LEGEND),
-        "of": len(findings.table),
-    }
+    captions = findings.subject.describer.captions(rows)
+    p_values = findings.table["p_value"].to_numpy()[rows]
+    return [
+        {"id": id, "kind": kind, "caption": caption, "p_value": p_value, "drawing": _picture(findings, row, colours)}
+        for row, id, kind, caption, p_value in zip(rows, ids, kinds, captions, p_values, strict=True)
+    ]
 
 
-def _items(findings: Findings, rows: np.ndarray, colours: dict[Any, str]) -> list[dict[str, Any]]:
-    found, subject = [], findings.subject
-    columns = (
-        findings.ids(rows),
-        findings.kinds(rows),
-        subject.describer.captions(rows),
-        findings.table["p_value"].to_numpy()[rows],
-    )
-    for row, id, kind, caption, p_value in zip(rows, *columns, strict=True):
-        picture = None
-        if (sketch := subject.describer.sketch(row)) is not None:
-            tints = (
-                None if sketch.items is None else [colours.get(own, KNOWN[0]) for own in findings.kinds(sketch.items)]
-            )
-            edges = (
-                []
-                if subject.weights is None
-                else subject.weights(row)[["source", "target", "weight"]].itertuples(index=False)
-            )
-            picture = drawing(sketch, tints, {(source, target): weight for source, target, weight in edges})
-        found.append({"id": id, "kind": kind, "caption": caption, "p_value": p_value, "drawing": picture})
-    return found
+def _picture(findings: Findings, row: int, colours: Colours) -> Drawing | None:
+    subject = findings.subject
+    sketch = subject.describer.sketch(row)
+    if sketch is None:
+        return None
+    node_colours = None
+    if sketch.items is not None:
+        node_colours = [colours.get(kind, KNOWN[0]) for kind in findings.kinds(sketch.items)]
+    weights: EdgeWeights = {}
+    if subject.weights is not None:
+        edges = subject.weights(row)[["source", "target", "weight"]]
+        weights = {(source, target): weight for source, target, weight in edges.itertuples(index=False)}
+    return drawing(sketch, node_colours, weights)
