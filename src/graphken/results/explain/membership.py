@@ -62,7 +62,7 @@ def _assigned(groups: Groups, items: Items, sample: Sample, threaded: bool) -> n
 
     unsampled = np.setdiff1d(items.flagged, sample.rows)
     blocks = [unsampled[block] for block in sweeps.blocks(len(unsampled))]
-    answers = threads.in_threads(groups_of, blocks, worthwhile=threaded and len(blocks) > 0)
+    answers = threads.in_threads(groups_of, blocks, worthwhile=threaded)
     for rows, answer in zip(blocks, answers, strict=True):
         group[rows] = answer
     return group
