@@ -1,6 +1,9 @@
+import subprocess
+import sys
 import time
 from concurrent.futures import CancelledError
 
+import joblib
 import numpy as np
 import pytest
 import torch
@@ -39,3 +42,33 @@ def test_folds_side_by_side_give_what_one_thread_does(method):
     np.testing.assert_allclose(one["score"], three["score"], atol=1e-4)
     assert torch.equal(before[0], torch.get_rng_state())
     assert before[1] == torch.get_num_threads()
+
+
+@pytest.mark.parametrize(
+    ("cores", "torch_threads", "asked_for", "expected"),
+    [(3, 64, None, 3), (64, 64, None, 16), (64, 2, None, 2), (3, 2, 20, 20)],
+)
+def test_threads_and_processes_keep_to_one_cap(cores, torch_threads, asked_for, expected, monkeypatch):
+    sizes = []
+    thread_pool = threads.ThreadPoolExecutor
+    monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: torch_threads)
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", lambda count: sizes.append(count) or thread_pool(1))
+    monkeypatch.setattr(joblib, "Parallel", lambda count, **options: sizes.append(count) or list)
+    with threads.limited(asked_for):
+        assert list(threads.in_threads(abs, [-1, -2], worthwhile=True)) == [1, 2]
+        threads.in_processes(abs, [(-1,)], worthwhile=True)
+    assert sizes == [expected, expected]
+
+
+def test_joblib_is_not_imported_without_a_pool():
+    program = """
+import sys
+from graphken.runtime import threads
+list(threads.in_threads(abs, [1], worthwhile=False))
+list(threads.in_threads(abs, [], worthwhile=True))
+list(threads.in_processes(abs, [(1,)], worthwhile=False))
+assert "joblib" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

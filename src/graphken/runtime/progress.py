@@ -8,6 +8,8 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import Progress
 
+REDRAWS_PER_SECOND = 4
+
 Step = TypeVar("Step")
 _display: ContextVar[Progress | None] = ContextVar("display", default=None)
 
@@ -19,7 +21,8 @@ def shown() -> Iterator[None]:
     if _display.get() or not (console.is_terminal or console.is_jupyter):
         yield
         return
-    with Progress(console=console, transient=True, redirect_stdout=False, refresh_per_second=4) as display:
+    display = Progress(console=console, transient=True, redirect_stdout=False, refresh_per_second=REDRAWS_PER_SECOND)
+    with display:
         token = _display.set(display)
         try:
             yield
@@ -28,11 +31,12 @@ def shown() -> Iterator[None]:
 
 
 def steps(items: Sequence[Step], description: str) -> Iterator[Step]:
+    """The items, with a bar that moves as each is finished."""
     return following(items, len(items), description)
 
 
 def following(items: Iterable[Step], count: int, description: str) -> Iterator[Step]:
-    """For results that are still being made."""
+    """Like `steps`, for results that are still being made."""
     display = _display.get()
     if display is None:
         yield from items

@@ -7,43 +7,61 @@ import numpy as np
 
 from graphken.runtime import cluster, threads, workspace
 
-BLOCK_ROWS = 2**13
-BLOCK_CELLS = 2**21
-WHOLE_CELLS, SAMPLE_CELLS = 2**24, 2**22
+BLOCK_ROWS = 2**13  # the most rows in a block
+BLOCK_CELLS = 2**21  # A block of wide rows has fewer, so as to hold about this many numbers.
+WHOLE_CELLS = 2**24  # A matrix of up to this many numbers is worked on whole.
+SAMPLE_CELLS = 2**22  # A larger one is learned from a sample of about this many.
+FEWEST_SAMPLE_ROWS = 4096  # however wide the rows are
+FEWEST_BLOCKS_FOR_THREADS = 3
+
 Rows = slice | np.ndarray
 
 
 def blocks(count: int, size: int = BLOCK_ROWS) -> list[slice]:
+    """`count` rows, cut into runs of `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def sweep(function: Callable[[slice], None], cuts: list[slice], *shared: np.ndarray, threaded: bool = True) -> None:
     """Call `function` on this process's blocks. Afterwards every process has all rows of the `shared` arrays."""
-    own = cluster.part(cuts)
-    for _ in threads.in_threads(function, own, worthwhile=threaded and len(own) > 2):
+    local_cuts = cluster.part(cuts)
+    worthwhile = threaded and len(local_cuts) >= FEWEST_BLOCKS_FOR_THREADS
+    for _ in threads.in_threads(function, local_cuts, worthwhile):
         pass
-    for array in shared if cluster.size() > 1 else ():
-        for source in range(cluster.size()):
-            for block in cluster.part(cuts, source):
-                values = cluster.broadcast(np.array(workspace.read(array, block)), source)
-                if source != cluster.rank():
-                    workspace.write(array, block.start, values)
+    if cluster.size() > 1:
+        for array in shared:
+            _exchange(array, cuts)
+
+
+def _exchange(array: np.ndarray, cuts: list[slice]) -> None:
+    """Each process sends the blocks that it filled, and receives the rest."""
+    for source in range(cluster.size()):
+        for block in cluster.part(cuts, source):
+            values = cluster.broadcast(np.array(workspace.read(array, block)), source)
+            if source != cluster.rank():
+                workspace.write(array, block.start, values)
 
 
 def sample_of(count: int, width: int) -> Rows:
     """All rows of a modest matrix, and a fixed random sample of a large one."""
     if count * width <= WHOLE_CELLS:
         return slice(0, count)
-    return np.sort(np.random.default_rng(0).choice(count, min(count, max(4096, SAMPLE_CELLS // width)), replace=False))
+    wanted = max(FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // width)
+    rows = np.random.default_rng(0).choice(count, min(count, wanted), replace=False)
+    return np.sort(rows)
 
 
 def mapped(function: Callable[[Rows], np.ndarray], count: int, width: int) -> Any:
     """`function` of all rows, which reads about `width` columns. Its first call, on a sample, may learn."""
     sample = sample_of(count, width)
-    first = function(sample)
+    of_sample = function(sample)
     if isinstance(sample, slice):
-        return first
-    out = workspace.empty((count, first.shape[1]), first.dtype)
-    cuts = blocks(count, int(np.clip(BLOCK_CELLS // width, 1, BLOCK_ROWS)))
-    sweep(lambda block: workspace.write(out, block.start, function(block)), cuts, out)
-    return out
+        return of_sample
+    result = workspace.empty((count, of_sample.shape[1]), of_sample.dtype)
+
+    def fill(block: slice) -> None:
+        workspace.write(result, block.start, function(block))
+
+    block_rows = int(np.clip(BLOCK_CELLS // width, 1, BLOCK_ROWS))
+    sweep(fill, blocks(count, block_rows), result)
+    return result

@@ -1,6 +1,5 @@
-"""One thread limit for BLAS, torch and the kernels, whichever of them are in use."""
+"""One thread limit for BLAS, torch and the kernels, whichever of them are in use, and pools that keep to it."""
 
-import os
 import sys
 import threading
 from collections import deque
@@ -13,15 +12,35 @@ from typing import Any
 
 from graphken.errors import InputError
 
-MOST_THREADS = 16  # by default, since each holds a block in memory
+MOST_WORKERS = 16  # threads or processes, unless the user asks for more, since each holds a block in memory
+WAITING_PER_THREAD = 2  # Items are handed out only this far ahead, so that few results wait in memory.
+
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
-_over: ContextVar[threading.Event | None] = ContextVar("over", default=None)
+_pool_closed: ContextVar[threading.Event | None] = ContextVar("pool_closed", default=None)
+
+
+@contextmanager
+def limited(count: int | None) -> Iterator[None]:
+    """Hold the code inside to `count` threads. None changes nothing."""
+    if count is None:
+        yield
+        return
+    if count < 1:
+        raise InputError(f"--threads must be 1 or more, not {count}.")
+    token = _limit.set(count)
+    try:
+        with _libraries_limited(count):
+            yield
+    finally:
+        _limit.reset(token)
 
 
 def limit() -> int | None:
     """The threads that a kernel may use: the limit in force, else torch's own setting, else no limit."""
+    if _limit.get() is not None:
+        return _limit.get()
     torch = sys.modules.get("torch")
-    return _limit.get() or (torch.get_num_threads() if torch else None)
+    return torch.get_num_threads() if torch else None
 
 
 def alone() -> bool:
@@ -30,58 +49,58 @@ def alone() -> bool:
 
 
 def in_threads(function: Callable[[Any], Any], items: Sequence[Any], worthwhile: bool) -> Iterator[Any]:
-    """The results in order, for work that lets go of Python's lock. Each item has one thread, and few results wait."""
-    if not worthwhile or alone():
+    """The results in order, for work that lets go of Python's lock. Each item has one thread."""
+    if not worthwhile or alone() or len(items) == 0:
         yield from map(function, items)
         return
-    count, over = limit() or _cores(), threading.Event()
-    waiting: deque[Future[Any]] = deque()
+    thread_count = _worker_count()
+    pool_closed = threading.Event()
 
     def work(item: Any) -> Any:
         _limit.set(1)
-        _over.set(over)
+        _pool_closed.set(pool_closed)
         stop_if_unwanted()
         return function(item)
 
-    with _libraries_limited(1), ThreadPoolExecutor(count) as pool:
+    waiting: deque[Future[Any]] = deque()
+    with _libraries_limited(1), ThreadPoolExecutor(thread_count) as pool:
         try:
             for item in items:
                 waiting.append(pool.submit(copy_context().run, work, item))
-                if len(waiting) > 2 * count:
+                if len(waiting) > WAITING_PER_THREAD * thread_count:
                     yield waiting.popleft().result()
-            yield from (future.result() for future in waiting)
+            while waiting:
+                yield waiting.popleft().result()
         finally:
-            over.set()
+            pool_closed.set()
 
 
 def stop_if_unwanted() -> None:
     """Long work calls this now and then, since Ctrl-C and other items' errors reach only the main thread."""
-    if (over := _over.get()) and over.is_set():
+    pool_closed = _pool_closed.get()
+    if pool_closed is not None and pool_closed.is_set():
         raise CancelledError
-
-
-def _cores() -> int:
-    return min(MOST_THREADS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
 def in_processes(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], worthwhile: bool) -> Iterator[Any]:
     """The results of `function(*call)`, in order, for work that holds Python's lock."""
-    if not worthwhile or (count := limit() or _cores()) == 1:
+    process_count = _worker_count() if worthwhile else 1
+    if process_count == 1:
         return starmap(function, calls)
     from joblib import Parallel, delayed
 
-    return Parallel(count, return_as="generator")(delayed(function)(*call) for call in calls)
+    return Parallel(process_count, return_as="generator")(delayed(function)(*call) for call in calls)
 
 
-@contextmanager
-def limited(count: int | None) -> Iterator[None]:
-    with ExitStack() as stack:
-        if count is not None:
-            if count < 1:
-                raise InputError(f"--threads must be 1 or more, not {count}.")
-            stack.enter_context(_libraries_limited(count))
-            stack.callback(_limit.reset, _limit.set(count))
-        yield
+def _worker_count() -> int:
+    """The size of a pool: what the user asked for, or else the cores that this process may use."""
+    asked_for = _limit.get()
+    if asked_for is not None:
+        return asked_for
+    import joblib  # Only now, since a run that starts no pool need not wait for it.
+
+    cores = min(joblib.cpu_count(), MOST_WORKERS)
+    return min(cores, limit() or cores)
 
 
 @contextmanager
