@@ -38,11 +38,12 @@ def test_sparse_features_give_the_attention_terms_of_dense_ones():
 def test_adam_also_where_a_parameter_has_no_gradient():
     ours = nn.ModuleList([nn.Linear(3, 1), nn.Linear(3, 1)])
     theirs = copy.deepcopy(ours)
-    own, optimiser = Adam(ours, weight_decay=0.1), torch.optim.Adam(theirs.parameters(), 0.05, weight_decay=0.1)
+    our_optimiser = Adam(ours, weight_decay=0.1)
+    optimiser = torch.optim.Adam(theirs.parameters(), 0.05, weight_decay=0.1)
     for step, x in enumerate(torch.randn(6, 4, 3)):
         optimiser.zero_grad()
         for layers in (ours, theirs):
             sum(layer(x).square().sum() for layer in layers[: 1 + step % 2]).backward()
-        own.step(0.05)
+        our_optimiser.step(0.05)
         optimiser.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

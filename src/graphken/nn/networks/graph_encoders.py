@@ -8,6 +8,8 @@ from graphken.nn.networks.backbones import Convolution
 from graphken.nn.networks.batch import Batch
 from graphken.nn.ops.linear import Linear
 
+CLASSIFIER_DROPOUT = 0.5  # in a head that gives class logits; a projection head has none
+
 
 class Norm(nn.BatchNorm1d):
     """A batch may hold a single node, or none, and then has no statistics of its own."""
@@ -27,22 +29,30 @@ class Stack(nn.Module):
 
     def __init__(self, kind: str, inputs: int, width: int, depth: int) -> None:
         super().__init__()
-        self.kind, self.width = kind, width * depth
-        self.layers = nn.ModuleList(
-            two_layers(size, width) if kind == "gin" else Convolution(size, width, own_weight=kind == "sage")
-            for size in [inputs] + [width] * (depth - 1)
-        )
+        self.kind = kind
+        self.width = width * depth
+        input_widths = [inputs] + [width] * (depth - 1)
+        self.layers = nn.ModuleList(self._new_layer(input_width, width) for input_width in input_widths)
         self.norms = nn.ModuleList(Norm(width) for _ in range(depth))
+
+    def _new_layer(self, inputs: int, width: int) -> nn.Module:
+        if self.kind == "gin":
+            return two_layers(inputs, width)
+        return Convolution(inputs, width, root_weight=self.kind == "sage")
 
     def forward(self, batch: Batch, edge_weights: Tensor | None = None) -> Tensor:
         """Only GIN takes `edge_weights`."""
-        x, outputs = batch.x, []
+        x = batch.x
+        outputs = []
         for layer, norm in zip(self.layers, self.norms, strict=True):
             if self.kind == "gin":
                 x = layer(x + batch.neighbour_sum(x, edge_weights))
+            elif self.kind == "gcn":
+                x = layer(x, batch.convolution)
             else:
-                x = layer(x, batch.convolution if self.kind == "gcn" else batch.neighbour_mean)
-            outputs.append(x := norm(x.relu()))
+                x = layer(x, batch.neighbour_mean)
+            x = norm(x.relu())
+            outputs.append(x)
         return torch.cat(outputs, 1)
 
 
@@ -51,13 +61,18 @@ class EmbeddingGIN(nn.Module):
 
     def __init__(self, inputs: int, width: int = 32, depth: int = 3, classes: int | None = None) -> None:
         super().__init__()
-        self.stack, self.projects = Stack("gin", inputs, width, depth), classes is None
-        self.head = two_layers(self.stack.width, self.stack.width, classes, 0.0 if self.projects else 0.5)
+        self.stack = Stack("gin", inputs, width, depth)
+        self.projects = classes is None
+        dropout = 0.0 if self.projects else CLASSIFIER_DROPOUT
+        self.head = two_layers(self.stack.width, self.stack.width, classes, dropout)
 
     def embed(self, batch: Batch, edge_weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The nodes' and the graphs' embeddings."""
         nodes = self.stack(batch, edge_weights)
-        return nodes, self.head(batch.sums(nodes)) if self.projects else batch.sums(nodes)
+        graphs = batch.sums(nodes)
+        if self.projects:
+            graphs = self.head(graphs)
+        return nodes, graphs
 
     def forward(self, batch: Batch) -> Tensor:
         return self.head(batch.sums(self.stack(batch)))
