@@ -6,7 +6,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from graphken.kernels.edge_scores import Operands, Options
+from graphken.kernels.edge_scores import SCORES, Operands, Options, score_named
 from graphken.kernels.gpu import attention, product, segments
 
 POINTERS = {
@@ -16,7 +16,6 @@ POINTERS = {
     torch.int32: "*i32",
     torch.int64: "*i64",
 }
-USED = {"oodgat": (0, 1, 3), "gat": (0, 1, 3, 5), "gatv2": (0, 2, 4, 6), "dot": (0, 2), "mixed": (0, 1, 2, 3)}
 
 
 def compile_instead(kernel, grid, *arguments, **constants):
@@ -44,17 +43,15 @@ def main():
     plain = segments.Segments.of(starts, others)
     full = segments.Segments.of(starts, others, torch.ones(2), torch.arange(2))
     # Every score in the usual shape, and every option once.
-    cases = [(score, 4, 32, torch.float32, 0.0, plain) for score in USED]
+    cases = [(score, 4, 32, torch.float32, 0.0, plain) for score in SCORES]
     for score, heads, width, dtype, dropout, side in [
         *cases,
-        ("gatv2", 3, 7, torch.bfloat16, 0.5, full),
-        ("gat", 1, 1, torch.float16, 0.5, full),
+        (score_named("gatv2"), 3, 7, torch.bfloat16, 0.5, full),
+        (score_named("gat"), 1, 1, torch.float16, 0.5, full),
     ]:
-        shapes = [(2, heads, width), (2, heads)] * 3 + [(1, heads, width)]
-        used = [place for place in USED[score] if side is full or place not in (4, 5)]
-        parts = Operands(
-            *(torch.zeros(shape, dtype=dtype) if place in used else None for place, shape in enumerate(shapes))
-        )
+        shapes = Operands(*[(2, heads, width), (2, heads)] * 3, (1, heads, width))
+        given = [name for name in score.reads if side is full or not name.startswith("edge_")]
+        parts = Operands(**{name: torch.zeros(getattr(shapes, name), dtype=dtype) for name in given})
         options = Options(np.float32(0.2), np.float32(1), np.float32(dropout), 1)
         outputs = attention.forward(score, side, parts, options)
         attention.backward(score, (side, side), parts, options, outputs, torch.zeros(2, heads, width))

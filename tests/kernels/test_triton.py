@@ -13,7 +13,7 @@ from torch_geometric import nn as pyg
 
 import graphken as gk
 from graphken.features.nodes.walks import Stored, Walk
-from graphken.kernels.edge_scores import Operands
+from graphken.kernels.edge_scores import SCORES, Operands, score_named
 from graphken.nn.ops.attention import attend
 from graphken.nn.ops.edges import Edges, prepared
 from graphken.nn.ops.pairs import pair_products
@@ -26,13 +26,6 @@ from graphken.kernels.gpu import segments
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 SOURCES, TARGETS = 9, 7
-USED = {
-    "oodgat": "source_rows source_terms target_terms",
-    "gat": "source_rows source_terms target_terms edge_terms",
-    "gatv2": "source_rows target_rows edge_rows shared_row",
-    "dot": "source_rows target_rows",
-    "mixed": "source_rows source_terms target_rows target_terms",
-}
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +48,7 @@ def pairs(count=50):
 def operands(score, heads, width, edges=50):
     shapes = [shape for count in (SOURCES, TARGETS, edges) for shape in ((count, heads, width), (count, heads))]
     sized = dict(zip(Operands._fields, [*shapes, (1, heads, width)], strict=True))
-    return {name: torch.randn(sized[name], requires_grad=True) for name in USED[score].split()}
+    return {name: torch.randn(sized[name], requires_grad=True) for name in score_named(score).reads}
 
 
 def run(score, parts, edges, dropout=0.0):
@@ -65,11 +58,11 @@ def run(score, parts, edges, dropout=0.0):
 
 def assert_matches_plain_torch(score, parts, edges, tolerance=1e-4):
     doubles = {name: part.detach().double().requires_grad_() for name, part in parts.items()}
-    outputs = [[run(score, own, edges)] for own in (parts, doubles)]
+    outputs = [[run(score, given, edges)] for given in (parts, doubles)]
     assert_same_gradients(*outputs, list(parts.values()), list(doubles.values()), tolerance)
 
 
-@pytest.mark.parametrize("score", USED)
+@pytest.mark.parametrize("score", [score.name for score in SCORES])
 @pytest.mark.parametrize(("heads", "width"), [(3, 5), (2, 160)])
 def test_triton_attention_matches_plain_torch(score, heads, width):
     parts = {
@@ -97,9 +90,9 @@ def test_triton_takes_weights_far_logits_and_no_edges():
 def test_triton_dropout_repeats_with_its_seed_and_the_backward_pass_finds_the_same_mask():
     edges, parts = prepared(pairs(), TARGETS, SOURCES, 0), operands("mixed", 8, 2)
 
-    def dropped(own, seed=1):
+    def dropped(given, seed=1):
         torch.manual_seed(seed)
-        return run("mixed", own, edges, 0.4)
+        return run("mixed", given, edges, 0.4)
 
     assert torch.equal(dropped(parts), dropped(parts))
     assert not torch.equal(dropped(parts), dropped(parts, 2))

@@ -4,6 +4,7 @@ Nothing is stored per edge. The backward pass works attention out again, once gr
 source, so each output row has one writer and a seed repeats on any number of threads.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,17 @@ from numba import prange
 
 from graphken.kernels.buffers import empty_aligned
 from graphken.kernels.edge_scores import Operands, Options, gradients_of, logit_of
-from graphken.kernels.lanes import any_positive, exp, head_sums, load, prefetch, spread, store, where_positive
+from graphken.kernels.lanes import (
+    CACHE_LINE_FLOATS,
+    any_positive,
+    exp,
+    head_sums,
+    load,
+    prefetch,
+    spread,
+    store,
+    where_positive,
+)
 from graphken.kernels.launch import (
     BLOCKS,
     Shape,
@@ -42,22 +53,39 @@ class Outputs(NamedTuple):
 
 def padded_width(width: int) -> int:
     """The narrowest head width that the kernels take: a power of two up to 16, then a multiple of 16."""
-    return 1 << (width - 1).bit_length() if width <= 16 else -(-width // 16) * 16
+    if width <= CACHE_LINE_FLOATS:
+        return 1 << (width - 1).bit_length()
+    return math.ceil(width / CACHE_LINE_FLOATS) * CACHE_LINE_FLOATS
+
+
+def operand_shapes(by_target: Rows, row: tuple[int, ...], heads: int) -> Operands:
+    """The shape that each operand must have, where one node's row has the shape `row`."""
+    sources = by_target.other_count
+    targets = len(by_target.starts) - 1
+    edges = -1 if by_target.edge_ids is None else len(by_target.edge_ids)  # Without ids, no operand of edges fits.
+    return Operands(
+        source_rows=(sources, *row),
+        source_terms=(sources, heads),
+        target_rows=(targets, *row),
+        target_terms=(targets, heads),
+        edge_rows=(edges, *row),
+        edge_terms=(edges, heads),
+        shared_row=(1, *row),
+    )
 
 
 def forward(
     shape: Shape, by_target: Rows, operands: Operands, options: Options, bias: Any, with_attention: bool = False
 ) -> Outputs:
-    targets, row, heads = len(by_target.starts) - 1, shape.heads * shape.width, shape.heads
-    edges = -1 if by_target.edge_ids is None else len(by_target.edge_ids)
-    expected = [(count, width) for count in (by_target.other_count, targets, edges) for width in (row, heads)]
-    for name, matrix, size in zip(
-        (*Operands._fields, "bias"), (*operands, bias), (*expected, (1, row), (1, row)), strict=True
-    ):
-        if matrix is not None and matrix.shape != size:
-            raise ValueError(f"{name} has shape {matrix.shape}, not {size}")
-    attention = empty_aligned(edges, heads) if with_attention else None
-    outputs = Outputs(empty_aligned(targets, row), attention, empty_aligned(targets, 3 * heads))
+    row_width = shape.heads * shape.width
+    expected = operand_shapes(by_target, (row_width,), shape.heads)
+    for name, matrix, size in zip(Operands._fields, operands, expected, strict=True):
+        _check_shape(name, matrix, size)
+    _check_shape("bias", bias, (1, row_width))
+
+    targets = len(by_target.starts) - 1
+    attention = empty_aligned(*expected.edge_terms) if with_attention else None
+    outputs = Outputs(empty_aligned(targets, row_width), attention, empty_aligned(targets, 3 * shape.heads))
     _forward(shape, by_target, operands, options, outputs, bias)
     return outputs
 
@@ -66,17 +94,25 @@ def backward(
     shape: Shape, by_target: Rows, by_source: Rows, operands: Operands, options: Options, upstream: Outputs
 ) -> Operands:
     """The gradient of each operand."""
-    found = Operands(*(None if operand is None else empty_aligned(*operand.shape) for operand in operands))
-    if found.shared_row is not None:
-        found = found._replace(shared_row=empty_aligned(BLOCKS, shape.heads * shape.width))
-    _backward_targets(shape, by_target, operands, options, upstream, found)
-    _backward_sources(shape, by_source, operands, options, upstream, found)
-    return found if found.shared_row is None else found._replace(shared_row=found.shared_row.sum(0, keepdims=True))
+    out = Operands(*(None if operand is None else empty_aligned(*operand.shape) for operand in operands))
+    if out.shared_row is not None:  # Each block sums into a row of its own.
+        out = out._replace(shared_row=empty_aligned(BLOCKS, shape.heads * shape.width))
+    _backward_targets(shape, by_target, operands, options, upstream, out)
+    _backward_sources(shape, by_source, operands, options, upstream, out)
+    if out.shared_row is not None:
+        out = out._replace(shared_row=out.shared_row.sum(0, keepdims=True))
+    return out
+
+
+def _check_shape(name: str, matrix: np.ndarray | None, expected: tuple[int, ...]) -> None:
+    if matrix is not None and matrix.shape != expected:
+        raise ValueError(f"{name} has shape {matrix.shape}, not {expected}")
 
 
 @inlined
 def _edge(shape: Any, operands: Operands, target: int, source: int, edge_id: int) -> Operands:
-    row, head = row_zeros(shape), head_zeros(shape)
+    row = row_zeros(shape)
+    head = head_zeros(shape)
     return Operands(
         load(operands.source_rows, source, 0, row),
         load(operands.source_terms, source, 0, head),
@@ -104,7 +140,7 @@ def _prefetch_target(shape: Any, operands: Operands, upstream: Outputs, target: 
 
 
 @inlined
-def _kept(shape: Any, options: Options, target: int, source: int) -> Any:
+def _dropout_factors(shape: Any, options: Options, target: int, source: int) -> Any:
     if options.dropout == 0:
         return head_zeros(shape) + 1.0
     return dropout_factors(pair_key(target, source, options.seed), options.dropout, head_zeros(shape))
@@ -113,28 +149,35 @@ def _kept(shape: Any, options: Options, target: int, source: int) -> Any:
 @inlined
 def _attention(shape: Any, edge: Operands, options: Options, softmax: Any, target: int) -> Any:
     head = head_zeros(shape)
-    shift, scale = load(softmax, target, 0, head), load(softmax, target, lane_count(head), head)
+    shift = load(softmax, target, 0, head)
+    scale = load(softmax, target, lane_count(head), head)
     return exp(logit_of(shape)(edge, options) - shift) * scale
 
 
 @inlined
-def _worth(shape: Any, edge: Operands, upstream: Outputs, target: int, edge_id: int) -> Any:
+def _to_attention(shape: Any, edge: Operands, upstream: Outputs, target: int, edge_id: int) -> Any:
     """How the loss changes with the attention that this edge applies."""
-    pull, head = load(upstream.rows, target, 0, row_zeros(shape)), head_zeros(shape)
-    return head_sums(pull * edge.source_rows, head) + load(upstream.attention, edge_id, 0, head)
+    to_row = load(upstream.rows, target, 0, row_zeros(shape))
+    head = head_zeros(shape)
+    return head_sums(to_row * edge.source_rows, head) + load(upstream.attention, edge_id, 0, head)
 
 
 @inner
 def _forward_block(
     block: int, shape: Any, rows: Rows, operands: Operands, options: Options, out: Outputs, bias: Any
 ) -> None:
-    row, head = row_zeros(shape), head_zeros(shape)
+    row = row_zeros(shape)
+    head = head_zeros(shape)
     for target in range(rows.blocks[block], rows.blocks[block + 1]):
-        first, last = rows.starts[target], rows.starts[target + 1]
-        shift, total, gathered = head, head, row
+        first = rows.starts[target]
+        last = rows.starts[target + 1]
+        shift = head
+        total = head
+        gathered = row
         for place in range(first, last):
             _prefetch_source(shape, operands, upcoming(rows.others, place))
-            source, edge_id = entry(rows.others, place, 0), entry(rows.edge_ids, place, 0)
+            source = entry(rows.others, place, 0)
+            edge_id = entry(rows.edge_ids, place, 0)
             edge = _edge(shape, operands, target, source, edge_id)
             logit = logit_of(shape)(edge, options)
             store(out.attention, edge_id, 0, logit)
@@ -143,10 +186,12 @@ def _forward_block(
             elif any_positive(logit - shift - HEADROOM):
                 raised = where_positive(logit - shift, logit, shift)
                 shrink = exp(shift - raised)
-                shift, total, gathered = raised, total * shrink, gathered * spread(shrink, row)
+                shift = raised
+                total = total * shrink
+                gathered = gathered * spread(shrink, row)
             weight = exp(logit - shift) * entry(rows.weights, place, 1.0)
             total += weight
-            gathered += spread(weight * _kept(shape, options, target, source), row) * edge.source_rows
+            gathered += spread(weight * _dropout_factors(shape, options, target, source), row) * edge.source_rows
         scale = where_positive(total, 1.0 / total, 0.0)
         store(out.rows, target, 0, gathered * spread(scale, row) + load(bias, 0, 0, row))
         store(out.softmax, target, 0, shift)
@@ -154,25 +199,34 @@ def _forward_block(
         for place in range(first, last):  # This loop compiles away unless attention is asked for.
             edge_id = entry(rows.edge_ids, place, 0)
             weight = exp(load(out.attention, edge_id, 0, head) - shift) * entry(rows.weights, place, 1.0)
-            store(
-                out.attention, edge_id, 0, weight * scale * _kept(shape, options, target, entry(rows.others, place, 0))
-            )
+            source = entry(rows.others, place, 0)
+            store(out.attention, edge_id, 0, weight * scale * _dropout_factors(shape, options, target, source))
 
 
 @inner
 def _target_block(
-    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Outputs, found: Operands
+    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Outputs, out: Operands
 ) -> None:
     """A logit's gradient is its gain less attention * all gains. The two halves are summed apart, so one pass does."""
-    row, head = row_zeros(shape), head_zeros(shape)
+    row = row_zeros(shape)
+    head = head_zeros(shape)
     for target in range(rows.blocks[block], rows.blocks[block + 1]):
-        gains, gained_terms, plain_terms, gained_rows, plain_rows = head, head, head, row, row
+        gains = head
+        gained_terms = head
+        plain_terms = head
+        gained_rows = row
+        plain_rows = row
         for place in range(rows.starts[target], rows.starts[target + 1]):
             _prefetch_source(shape, operands, upcoming(rows.others, place))
-            source, edge_id = entry(rows.others, place, 0), entry(rows.edge_ids, place, 0)
+            source = entry(rows.others, place, 0)
+            edge_id = entry(rows.edge_ids, place, 0)
             edge = _edge(shape, operands, target, source, edge_id)
             attention = _attention(shape, edge, options, upstream.softmax, target) * entry(rows.weights, place, 1.0)
-            gain = attention * _kept(shape, options, target, source) * _worth(shape, edge, upstream, target, edge_id)
+            gain = (
+                attention
+                * _dropout_factors(shape, options, target, source)
+                * _to_attention(shape, edge, upstream, target, edge_id)
+            )
             gained = gradients_of(shape)(edge, options, gain, row)
             plain = gradients_of(shape)(edge, options, attention, row)
             gains += gain
@@ -181,35 +235,38 @@ def _target_block(
             gained_rows += gained.target_rows
             plain_rows += plain.target_rows
         store(upstream.softmax, target, 2 * lane_count(head), gains)
-        store(found.target_rows, target, 0, gained_rows - spread(gains, row) * plain_rows)
-        store(found.target_terms, target, 0, gained_terms - gains * plain_terms)
+        store(out.target_rows, target, 0, gained_rows - spread(gains, row) * plain_rows)
+        store(out.target_terms, target, 0, gained_terms - gains * plain_terms)
 
 
 @inner
 def _source_block(
-    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Outputs, found: Operands
+    block: int, shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Outputs, out: Operands
 ) -> None:
-    row, head = row_zeros(shape), head_zeros(shape)
+    row = row_zeros(shape)
+    head = head_zeros(shape)
     shared = row
     for source in range(rows.blocks[block], rows.blocks[block + 1]):
-        source_rows, source_terms = row, head
+        source_rows = row
+        source_terms = head
         for place in range(rows.starts[source], rows.starts[source + 1]):
             _prefetch_target(shape, operands, upstream, upcoming(rows.others, place))
-            target, edge_id = entry(rows.others, place, 0), entry(rows.edge_ids, place, 0)
+            target = entry(rows.others, place, 0)
+            edge_id = entry(rows.edge_ids, place, 0)
             edge = _edge(shape, operands, target, source, edge_id)
             attention = _attention(shape, edge, options, upstream.softmax, target) * entry(rows.weights, place, 1.0)
-            applied = attention * _kept(shape, options, target, source)
+            applied = attention * _dropout_factors(shape, options, target, source)
             gains = load(upstream.softmax, target, 2 * lane_count(head), head)
-            to_logit = applied * _worth(shape, edge, upstream, target, edge_id) - attention * gains
+            to_logit = applied * _to_attention(shape, edge, upstream, target, edge_id) - attention * gains
             gradients = gradients_of(shape)(edge, options, to_logit, row)
             source_rows += spread(applied, row) * load(upstream.rows, target, 0, row) + gradients.source_rows
             source_terms += gradients.source_terms
             shared += gradients.shared_row
-            store(found.edge_rows, edge_id, 0, gradients.edge_rows)
-            store(found.edge_terms, edge_id, 0, gradients.edge_terms)
-        store(found.source_rows, source, 0, source_rows)
-        store(found.source_terms, source, 0, source_terms)
-    store(found.shared_row, block, 0, shared)
+            store(out.edge_rows, edge_id, 0, gradients.edge_rows)
+            store(out.edge_terms, edge_id, 0, gradients.edge_terms)
+        store(out.source_rows, source, 0, source_rows)
+        store(out.source_terms, source, 0, source_terms)
+    store(out.shared_row, block, 0, shared)
 
 
 @threaded
@@ -219,12 +276,12 @@ def _forward(shape: Any, rows: Rows, operands: Operands, options: Options, out: 
 
 
 @threaded
-def _backward_targets(shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Any, found: Any) -> None:
+def _backward_targets(shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Any, out: Any) -> None:
     for block in prange(BLOCKS):
-        _target_block(np.int64(block), shape, rows, operands, options, upstream, found)
+        _target_block(np.int64(block), shape, rows, operands, options, upstream, out)
 
 
 @threaded
-def _backward_sources(shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Any, found: Any) -> None:
+def _backward_sources(shape: Any, rows: Rows, operands: Operands, options: Options, upstream: Any, out: Any) -> None:
     for block in prange(BLOCKS):
-        _source_block(np.int64(block), shape, rows, operands, options, upstream, found)
+        _source_block(np.int64(block), shape, rows, operands, options, upstream, out)

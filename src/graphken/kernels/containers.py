@@ -9,7 +9,15 @@ from numba import int64
 from graphken.kernels.launch import inlined, inner
 
 NONE = -1
-CHILD, NEXT, BEFORE = 0, 1, 2
+
+# The columns of a heap's links.
+CHILD = 0
+NEXT = 1
+BEFORE = 2
+
+# The columns of a table's entries.
+KEY = 0
+CHAIN = 1
 
 
 class Heaps(NamedTuple):
@@ -39,9 +47,12 @@ def _meld(heaps: Any, first: int, second: int) -> int:
         (keys[second, 0] == keys[first, 0]) & (keys[second, 1] < keys[first, 1])
     )
     change = (first ^ second) * swap
-    first, second = first ^ change, second ^ change
+    first = first ^ change
+    second = second ^ change
     eldest = links[first, CHILD]
-    links[first, CHILD], links[second, NEXT], links[second, BEFORE] = second, eldest, first
+    links[first, CHILD] = second
+    links[second, NEXT] = eldest
+    links[second, BEFORE] = first
     links[eldest, BEFORE] = second  # With no child this writes to the spare last row.
     return first
 
@@ -49,25 +60,34 @@ def _meld(heaps: Any, first: int, second: int) -> int:
 @inlined
 def push(heaps: Any, root: int, item: int, key: float, tie: float) -> int:
     """The new root."""
-    heaps.links[item, CHILD], heaps.keys[item, 0], heaps.keys[item, 1] = NONE, key, tie
+    heaps.links[item, CHILD] = NONE
+    heaps.keys[item, 0] = key
+    heaps.keys[item, 1] = tie
     return _meld(heaps, root, item)
 
 
 @inlined
 def remove(heaps: Any, root: int, item: int) -> int:
     """The new root. The item's children are melded in pairs from the left, and then all from the right."""
-    links, child, paired, rest = heaps.links, int64(heaps.links[item, CHILD]), NONE, NONE
+    links = heaps.links
+    child = int64(heaps.links[item, CHILD])
+    paired = NONE
+    rest = NONE
     while child != NONE:
         partner = int64(links[child, NEXT])
         following = NONE if partner == NONE else int64(links[partner, NEXT])
         winner = _meld(heaps, child, partner)
-        links[winner, NEXT], paired, child = paired, winner, following
+        links[winner, NEXT] = paired
+        paired = winner
+        child = following
     while paired != NONE:
         following = int64(links[paired, NEXT])
-        rest, paired = _meld(heaps, rest, paired), following
+        rest = _meld(heaps, rest, paired)
+        paired = following
     if item == root:
         return rest
-    before, after = links[item, BEFORE], links[item, NEXT]
+    before = links[item, BEFORE]
+    after = links[item, NEXT]
     links[before, CHILD if links[before, CHILD] == item else NEXT] = after
     links[after, BEFORE] = before
     return _meld(heaps, root, rest)
@@ -96,24 +116,27 @@ def _slot(table: Any, key: int) -> int:
 @inlined
 def find(table: Any, key: int) -> int:
     item = int64(table.heads[_slot(table, key)])
-    while item != NONE and table.entries[item, 0] != key:
-        item = table.entries[item, 1]
+    while item != NONE and table.entries[item, KEY] != key:
+        item = table.entries[item, CHAIN]
     return item
 
 
 @inlined
 def enter(table: Any, key: int, item: int) -> None:
     slot = _slot(table, key)
-    table.entries[item, 0], table.entries[item, 1], table.heads[slot] = key, table.heads[slot], item
+    table.entries[item, KEY] = key
+    table.entries[item, CHAIN] = table.heads[slot]
+    table.heads[slot] = item
 
 
 @inlined
 def forget(table: Any, item: int) -> None:
-    entries, slot = table.entries, _slot(table, table.entries[item, 0])
+    entries = table.entries
+    slot = _slot(table, table.entries[item, KEY])
     other = int64(table.heads[slot])
     if other == item:
-        table.heads[slot] = entries[item, 1]
+        table.heads[slot] = entries[item, CHAIN]
         return
-    while entries[other, 1] != item:
-        other = entries[other, 1]
-    entries[other, 1] = entries[item, 1]
+    while entries[other, CHAIN] != item:
+        other = entries[other, CHAIN]
+    entries[other, CHAIN] = entries[item, CHAIN]

@@ -9,7 +9,7 @@ from graphken.kernels.buffers import empty_aligned
 from graphken.kernels.lanes import load, store
 from graphken.kernels.launch import BLOCKS, Shape, dropout_factors, inner, pair_key, row_zeros, threaded
 
-TILE = 16
+TILE = 16  # values dropped at a time: one cache line
 
 
 def drop(values: np.ndarray, rate: float, seed: int) -> np.ndarray:

@@ -14,9 +14,17 @@ from numba.core import cgutils, types
 from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-FLOAT, INT32, INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+FLOAT = ir.FloatType()
+INT32 = ir.IntType(32)
+INT64 = ir.IntType(64)
 FLAGS = ("nsz", "contract")  # Not full fast-math: a NaN in the input must reach the output.
 CACHE_LINE_FLOATS = 16
+
+SMALLEST_EXPONENT = -87.0  # e to a lower power is near the end of float32's normal numbers.
+LN2_HIGH = 0.693359375  # ln 2 in few enough bits that its product with an exponent is exact
+SERIES_ORDER = 6  # of the Taylor series for what remains of a power
+MANTISSA_BITS = 23  # of a float32
+EXPONENT_BIAS = 127
 
 
 def _power_of_two(at_least: int) -> int:
@@ -124,14 +132,17 @@ def load(matrix: Any, row: Any, column: Any, like: Lanes) -> Any:
     """matrix[row, column:column + lanes], or zeros when the matrix is None."""
 
     def emit(context: Any, builder: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
-        vector, everywhere = _constant(vector, 0.0), range(like.held)
+        vector = _constant(vector, 0.0)
+        everywhere = range(like.held)
         if matrix != types.none:
-            half, address = matrix.dtype == types.uint16, _address(context, builder, matrix, array, row, column)
+            half = matrix.dtype == types.uint16
+            address = _address(context, builder, matrix, array, row, column)
             for run, pointer in _pieces(builder, address, like.count, ir.HalfType() if half else FLOAT):
                 piece = builder.load(pointer, align=2 if half else 4)
                 piece = builder.fpext(piece, ir.VectorType(FLOAT, len(run))) if half else piece
                 piece = _pick(builder, piece, [lane % len(run) for lane in everywhere])
-                vector = _pick(builder, vector, [lane + like.held * (lane in run) for lane in everywhere], piece)
+                places = [like.held + lane if lane in run else lane for lane in everywhere]  # The piece's come second.
+                vector = _pick(builder, vector, places, piece)
         return vector
 
     return like, emit
@@ -159,8 +170,10 @@ def prefetch(matrix: Any, row: Any, column: Any, like: Lanes) -> Any:
             kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
             function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
             step = CACHE_LINE_FLOATS * (2 if matrix.dtype == types.uint16 else 1)
-            straddles = like.count > step and like.count % step  # Such rows start anywhere in a line.
-            for offset in [*range(0, like.count, step), *[like.count - 1] * bool(straddles)]:
+            offsets = list(range(0, like.count, step))
+            if like.count > step and like.count % step:  # Such rows start anywhere in a line.
+                offsets.append(like.count - 1)
+            for offset in offsets:
                 line = _address(context, builder, matrix, array, row, builder.add(column, INT64(offset)))
                 builder.call(function, [builder.bitcast(line, cgutils.voidptr_t), INT32(0), INT32(3), INT32(1)])
         return context.get_dummy_value()
@@ -186,7 +199,8 @@ def head_sums(row: Lanes, like: Lanes) -> Any:
             part = CACHE_LINE_FLOATS if width > CACHE_LINE_FLOATS else width // 2
             places = _padded([head * width + lane for head in range(like.count) for lane in range(part)])
             pieces = [_pick(builder, vector, [place + start for place in places]) for start in range(0, width, part)]
-            vector, width = pieces[0], part
+            vector = pieces[0]
+            width = part
             for piece in pieces[1:]:
                 vector = builder.fadd(vector, piece, flags=FLAGS)
         return vector
@@ -224,19 +238,19 @@ def exp(power: Lanes) -> Any:
         def multiply_add(left: Any, right: Any, addend: Any) -> Any:
             return builder.fadd(builder.fmul(left, right, flags=FLAGS), addend, flags=FLAGS)
 
-        floor = _constant(x, -87.0)
+        floor = _constant(x, SMALLEST_EXPONENT)
         x = builder.select(builder.fcmp_ordered("<", x, floor), floor, x)
         # Adding 1.5 * 2**23 rounds to an integer and leaves it, plus the exponent bias, in the low bits.
-        shift = _constant(x, 1.5 * 2**23 + 127)
+        shift = _constant(x, 1.5 * 2**MANTISSA_BITS + EXPONENT_BIAS)
         shifted = multiply_add(x, _constant(x, 1 / math.log(2)), shift)
         twos = builder.fsub(shifted, shift)
-        rest = multiply_add(twos, _constant(x, -0.693359375), x)
-        rest = multiply_add(twos, _constant(x, 0.693359375 - math.log(2)), rest)
-        series = _constant(x, 1 / math.factorial(6))
-        for order in range(5, -1, -1):
+        rest = multiply_add(twos, _constant(x, -LN2_HIGH), x)
+        rest = multiply_add(twos, _constant(x, LN2_HIGH - math.log(2)), rest)
+        series = _constant(x, 1 / math.factorial(SERIES_ORDER))
+        for order in reversed(range(SERIES_ORDER)):
             series = multiply_add(series, rest, _constant(x, 1 / math.factorial(order)))
         bits = builder.bitcast(shifted, ir.VectorType(INT32, power.held))
-        return builder.fmul(series, builder.bitcast(builder.shl(bits, _constant(bits, 23)), x.type))
+        return builder.fmul(series, builder.bitcast(builder.shl(bits, _constant(bits, MANTISSA_BITS)), x.type))
 
     return power, emit
 

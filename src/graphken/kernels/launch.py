@@ -20,7 +20,8 @@ from graphken.kernels.lanes import Lanes, instruction, uniform, where_positive
 from graphken.runtime import threads
 
 BLOCKS = 64  # Fixed, so that sums over blocks do not depend on the number of threads.
-PREFETCH_AHEAD = 12
+PREFETCH_AHEAD = 12  # edges between asking for a row and reading it
+EDGES_PER_ROW = 4  # A row costs about as much as this many edges.
 
 # Numba's cache watches only the file of the cached function, so the other files' content goes into its key.
 _SOURCE_DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
@@ -28,6 +29,7 @@ _ONE_LAUNCH_AT_A_TIME = threading.Lock()  # Numba's fallback thread pool aborts 
 
 # Inner functions borrow their arrays: reference counts would cost an atomic write on every edge.
 INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+OUTER = {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
 inlined = numba.njit(forceinline=True, **INNER)
 inner = numba.njit(**INNER)
 
@@ -36,20 +38,18 @@ def threaded(function: Callable[..., None]) -> Callable[..., None]:
     """Compile a `prange` over blocks, cached on disk. One thread gets a plain loop, which compiles sooner."""
     plain = FunctionType(function.__code__, function.__globals__)
     plain.__qualname__ += "_alone"  # The cache tells functions apart by name, and not by options.
-    compiled, alone = (
-        numba.njit(own, parallel=own is function, cache=True, nogil=True, no_cfunc_wrapper=True)
-        for own in (function, plain)
-    )
+    parallel = numba.njit(function, parallel=True, **OUTER)
+    serial = numba.njit(plain, parallel=False, **OUTER)
 
     def launch(*arguments: Any) -> None:
         if threads.alone():
-            alone(*arguments)
+            serial(*arguments)
             return
         with _ONE_LAUNCH_AT_A_TIME:
             before = _start_pool()
             numba.set_num_threads(min(threads.limit() or before, before))
             try:
-                compiled(*arguments)
+                parallel(*arguments)
             finally:
                 numba.set_num_threads(before)
 
@@ -72,7 +72,7 @@ class Shape:
 
     heads: int
     width: int
-    score: str = ""
+    score: str = ""  # the name of an `EdgeScore`
 
 
 class ShapeType(types.Dummy):
@@ -139,5 +139,5 @@ def dropout_factors(key: Any, rate: Any, like: Any) -> Any:
 
 def balanced_blocks(starts: np.ndarray) -> np.ndarray:
     """Row bounds of BLOCKS runs of CSR rows that hold about the same work."""
-    work = starts + 4 * np.arange(len(starts))  # A row costs about as much as four edges.
+    work = starts + EDGES_PER_ROW * np.arange(len(starts))
     return np.searchsorted(work, np.arange(BLOCKS + 1) * work[-1] // BLOCKS)

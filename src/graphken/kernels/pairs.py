@@ -11,6 +11,8 @@ from graphken.kernels.launch import BLOCKS, Shape, entry, head_zeros, inner, row
 from graphken.kernels.rows import Rows, checked_indices
 
 NEGATIVE_ROUNDS = 8  # A graph that is nearly complete gets fewer negatives than asked for.
+SPARE_SHARE = 1 / 16  # More pairs are drawn than are missing, as some turn out to be edges.
+SPARE_PAIRS = 16  # the same, when few are missing
 
 
 def products(rows: np.ndarray, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -32,22 +34,28 @@ def draw_non_edges(
     by_target: Rows, by_source: Rows, count: int, rng: np.random.Generator, batch: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Uniform pairs of different nodes with no edge either way; with `batch`, both of one graph."""
-    nodes, found = by_target.other_count, [np.empty((2, 0), np.int32)]
+    nodes = by_target.other_count
+    drawn = [np.empty((2, 0), np.int32)]
     if batch is not None and (len(batch) != nodes or (np.diff(batch) < 0).any()):
         raise ValueError("batch must give each node's graph, in ascending order")
-    for _ in range(NEGATIVE_ROUNDS if nodes else 0):
-        missing = count - sum(pairs.shape[1] for pairs in found)
-        if missing <= 0:
+    for _ in range(NEGATIVE_ROUNDS):
+        missing = count - sum(pairs.shape[1] for pairs in drawn)
+        if missing <= 0 or nodes == 0:
             break
         # Sorted, so that the checks here and the products later read memory in order.
-        firsts = np.sort(rng.integers(nodes, size=missing + missing // 16 + 16, dtype=np.int32))
-        low, high = (0, nodes) if batch is None else (batch.searchsorted(batch[firsts] + step) for step in (0, 1))
-        seconds, apart = rng.integers(low, high, len(firsts), np.int32), np.empty(len(firsts), bool)
+        firsts = np.sort(rng.integers(nodes, size=missing + int(missing * SPARE_SHARE) + SPARE_PAIRS, dtype=np.int32))
+        if batch is None:
+            seconds = rng.integers(0, nodes, len(firsts), np.int32)
+        else:
+            graph_starts = batch.searchsorted(batch[firsts])
+            graph_ends = batch.searchsorted(batch[firsts] + 1)
+            seconds = rng.integers(graph_starts, graph_ends, len(firsts), np.int32)
+        apart = np.empty(len(firsts), bool)
         _unlinked(by_target.starts, by_target.others, by_source.starts, by_source.others, firsts, seconds, apart)
         kept = np.flatnonzero(apart)
         kept = np.delete(kept, rng.choice(len(kept), max(0, len(kept) - missing), replace=False))
-        found.append(np.array([firsts[kept], seconds[kept]]))
-    firsts, seconds = np.hstack(found)
+        drawn.append(np.array([firsts[kept], seconds[kept]]))
+    firsts, seconds = np.hstack(drawn)
     return firsts, seconds
 
 
@@ -63,27 +71,31 @@ def _product_block(start: int, stop: int, shape: Any, rows: Any, firsts: Any, se
 @threaded
 def _products(shape: Any, rows: Any, firsts: Any, seconds: Any, out: Any) -> None:
     for block in prange(BLOCKS):
-        start, stop = np.int64(block) * len(out) // BLOCKS, (np.int64(block) + 1) * len(out) // BLOCKS
+        start = np.int64(block) * len(out) // BLOCKS
+        stop = (np.int64(block) + 1) * len(out) // BLOCKS
         _product_block(start, stop, shape, rows, firsts, seconds, out)
 
 
 @numba.njit(cache=True, nogil=True)
 def _select(starts: np.ndarray, others: np.ndarray, count: int, rng: Any) -> tuple[np.ndarray, np.ndarray]:
     """Selection sampling (Knuth's Algorithm S): one pass, in order, with exactly `count` taken."""
-    ends, picked, taken = np.empty(count + 1, np.int32), np.empty(count + 1, np.int32), 0
+    ends = np.empty(count + 1, np.int32)
+    picked = np.empty(count + 1, np.int32)
+    taken = 0
     for row in range(len(starts) - 1):
         for place in range(starts[row], starts[row + 1]):
-            ends[taken], picked[taken] = row, others[place]
+            ends[taken] = row
+            picked[taken] = others[place]
             taken += rng.random() * (len(others) - place) < count - taken
     return ends[:count], picked[:count]
 
 
 @inner
 def _holds(starts: Any, others: Any, row: int, other: int) -> bool:
-    found = False
+    linked = False
     for place in range(starts[row], starts[row + 1]):
-        found |= entry(others, place, 0) == other
-    return found
+        linked |= entry(others, place, 0) == other
+    return linked
 
 
 @threaded
@@ -91,7 +103,8 @@ def _unlinked(
     starts: Any, others: Any, back_starts: Any, back_others: Any, firsts: Any, seconds: Any, out: Any
 ) -> None:
     for pair in prange(len(out)):
-        first, second = firsts[pair], seconds[pair]
+        first = firsts[pair]
+        second = seconds[pair]
         out[pair] = not (
             first == second or _holds(starts, others, first, second) or _holds(back_starts, back_others, first, second)
         )

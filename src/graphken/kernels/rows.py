@@ -7,7 +7,7 @@ import numpy as np
 
 from graphken.kernels.launch import balanced_blocks
 
-MAX_NODES = 2**31 - 1
+MAX_NODES = 2**31 - 1  # Kernels hold node indices as int32.
 
 
 class Rows(NamedTuple):
@@ -34,7 +34,8 @@ def rows_of_matrix(matrix: Any) -> Rows:
     starts = matrix.indptr.astype(np.int64, copy=False)
     if starts[0] != 0 or starts[-1] > len(matrix.indices) or (np.diff(starts) < 0).any():
         raise IndexError("the matrix's row pointers are out of order")
-    others, weights = checked_indices(matrix.indices, matrix.shape[1]), np.ascontiguousarray(matrix.data, np.float32)
+    others = checked_indices(matrix.indices, matrix.shape[1])
+    weights = np.ascontiguousarray(matrix.data, np.float32)
     return Rows(starts, others, weights, None, balanced_blocks(starts), matrix.shape[1])
 
 
@@ -99,11 +100,13 @@ def _counting_sort(
     for node in range(count):
         starts[node + 2] += starts[node + 1] + (node < loops)
     grouped = np.empty(starts[-1], np.int32)
-    new_weights, new_ids = np.empty(starts[-1] if len(weights) else 0, np.float32), np.empty(len(ids), np.int64)
+    new_weights = np.empty(starts[-1] if len(weights) else 0, np.float32)
+    new_ids = np.empty(len(ids), np.int64)
     for edge in range(len(ends) + loops):
         end = other = edge - len(ends)
         if edge < len(ends):
-            end, other = ends[edge], others[edge]
+            end = ends[edge]
+            other = others[edge]
             if loops and end == other:
                 continue
         place = starts[end + 1]

@@ -15,11 +15,28 @@ import numpy as np
 from graphken.kernels.containers import NONE, emptied, enter, find, forget, new_heaps, new_table, push, remove
 from graphken.kernels.launch import inlined, inner
 
-PARENT, VOLUME, INSIDE = 0, 1, 2  # of a tree node; INSIDE counts the edges between different children
-NODE, FIRST_END = 0, 1  # of a cluster: its tree node, and the start of its list of ends
-CLUSTER, NEXT_END = 0, 1  # of an end; pair p has the ends 2p and 2p + 1
-EDGES, OWNER, BUCKET = 0, 1, 2  # of a pair; one with no edges is gone
-TOP, TOTAL = 0, 1  # of the whole: the queue's root, and V
+# The columns of a tree node.
+PARENT = 0
+VOLUME = 1
+INSIDE = 2  # the edges between different children
+
+# The columns of a cluster.
+NODE = 0  # its tree node
+FIRST_END = 1  # the start of its list of ends
+
+# The columns of an end. Pair p has the ends 2p and 2p + 1.
+CLUSTER = 0
+NEXT_END = 1
+
+# The columns of a pair of clusters.
+EDGES = 0  # A pair with no edges is gone.
+OWNER = 1  # the larger cluster
+BUCKET = 2
+
+# The entries of `Work.whole`.
+TOP = 0  # the queue's root
+TOTAL = 1  # V
+
 SHIFT = 2**26  # Two node numbers fit in a float's digits.
 
 
@@ -72,7 +89,8 @@ def _set_first(work: Any, old: int, new: int) -> None:
 
 @inlined
 def _larger_first(work: Any, pair: int) -> tuple[int, int]:
-    first, second = work.ends[2 * pair, CLUSTER], work.ends[2 * pair + 1, CLUSTER]
+    first = work.ends[2 * pair, CLUSTER]
+    second = work.ends[2 * pair + 1, CLUSTER]
     larger = work.tree[work.clusters[first, NODE], VOLUME] >= work.tree[work.clusters[second, NODE], VOLUME]
     return (first, second) if larger else (second, first)
 
@@ -80,8 +98,10 @@ def _larger_first(work: Any, pair: int) -> tuple[int, int]:
 @inlined
 def _file(work: Any, pair: int) -> None:
     owner, other = _larger_first(work, pair)
-    work.pairs[pair, OWNER], work.pairs[pair, BUCKET] = owner, work.pairs[pair, EDGES] * SHIFT + owner
-    first, node = find(work.by_bucket, work.pairs[pair, BUCKET]), work.clusters[other, NODE]
+    work.pairs[pair, OWNER] = owner
+    work.pairs[pair, BUCKET] = work.pairs[pair, EDGES] * SHIFT + owner
+    first = find(work.by_bucket, work.pairs[pair, BUCKET])
+    node = work.clusters[other, NODE]
     if push(work.buckets, first, pair, float(work.tree[node, VOLUME]), float(node)) == pair:
         _set_first(work, first, pair)
 
@@ -96,21 +116,30 @@ def _unfile(work: Any, pair: int) -> None:
 
 @inlined
 def _attach(work: Any, end: int, cluster: int) -> None:
-    work.ends[end, CLUSTER], work.ends[end, NEXT_END] = cluster, work.clusters[cluster, FIRST_END]
+    work.ends[end, CLUSTER] = cluster
+    work.ends[end, NEXT_END] = work.clusters[cluster, FIRST_END]
     work.clusters[cluster, FIRST_END] = end
 
 
 @inlined
 def _join(work: Any, pair: int, node: int) -> None:
     """The smaller cluster's pairs move to the larger, so that no pair moves more than log V times."""
-    tree, (kept, gone) = work.tree, _larger_first(work, pair)
-    left, right = work.clusters[kept, NODE], work.clusters[gone, NODE]
-    tree[node, PARENT], tree[left, PARENT], tree[right, PARENT] = NONE, node, node
-    tree[node, VOLUME], tree[node, INSIDE] = tree[left, VOLUME] + tree[right, VOLUME], work.pairs[pair, EDGES]
-    work.clusters[kept, NODE], following = node, work.clusters[gone, FIRST_END]
+    tree = work.tree
+    kept, gone = _larger_first(work, pair)
+    left = work.clusters[kept, NODE]
+    right = work.clusters[gone, NODE]
+    tree[node, PARENT] = NONE
+    tree[left, PARENT] = node
+    tree[right, PARENT] = node
+    tree[node, VOLUME] = tree[left, VOLUME] + tree[right, VOLUME]
+    tree[node, INSIDE] = work.pairs[pair, EDGES]
+    work.clusters[kept, NODE] = node
+    following = work.clusters[gone, FIRST_END]
     while following != NONE:
-        end, following = following, work.ends[following, NEXT_END]
-        moved, other = end // 2, work.ends[end ^ 1, CLUSTER]
+        end = following
+        following = work.ends[following, NEXT_END]
+        moved = end // 2
+        other = work.ends[end ^ 1, CLUSTER]
         if not work.pairs[moved, EDGES]:
             continue
         _unfile(work, moved)
@@ -125,7 +154,8 @@ def _join(work: Any, pair: int, node: int) -> None:
         else:
             _unfile(work, twin)
             work.pairs[twin, EDGES] += work.pairs[moved, EDGES]
-            work.pairs[moved, EDGES], moved = 0, twin
+            work.pairs[moved, EDGES] = 0
+            moved = twin
         _file(work, moved)
 
 
@@ -135,10 +165,14 @@ def merge(room: Any, starts: Any, others: Any, first: int, count: int) -> int:
     edges = (starts[first + count] - starts[first]) // 2
     tables = emptied(room.by_clusters, edges), emptied(room.by_bucket, edges)
     work = Work(room.tree, room.clusters, room.ends, room.pairs, room.whole, room.buckets, room.queue, *tables)
-    work.whole[TOP], work.whole[TOTAL], pair = NONE, 2 * edges, 0
+    work.whole[TOP] = NONE
+    work.whole[TOTAL] = 2 * edges
+    pair = 0
     for leaf in range(count):
-        work.tree[leaf, PARENT], work.tree[leaf, VOLUME] = NONE, starts[first + leaf + 1] - starts[first + leaf]
-        work.clusters[leaf, NODE], work.clusters[leaf, FIRST_END] = leaf, NONE
+        work.tree[leaf, PARENT] = NONE
+        work.tree[leaf, VOLUME] = starts[first + leaf + 1] - starts[first + leaf]
+        work.clusters[leaf, NODE] = leaf
+        work.clusters[leaf, FIRST_END] = NONE
         for place in range(starts[first + leaf], starts[first + leaf + 1]):
             other = others[place] - first
             if other < leaf:
@@ -151,7 +185,8 @@ def merge(room: Any, starts: Any, others: Any, first: int, count: int) -> int:
     nodes = count
     while work.whole[TOP] != NONE and 2 * count - nodes > 2:
         pair = work.whole[TOP]
-        left, right = work.ends[2 * pair, CLUSTER], work.ends[2 * pair + 1, CLUSTER]
+        left = work.ends[2 * pair, CLUSTER]
+        right = work.ends[2 * pair + 1, CLUSTER]
         if work.queue.keys[pair, 1] == _both(work.clusters[left, NODE], work.clusters[right, NODE]):
             _join(work, pair, nodes)
             nodes += 1

@@ -79,14 +79,14 @@ def test_dropout_uses_one_mask_forward_and_backward():
 
 
 def test_a_seed_repeats_on_any_number_of_threads():
-    pairs, parts, found = torch.randint(500, (2, 9000)), with_terms(500, 500, 4, 32), []
+    pairs, parts, runs = torch.randint(500, (2, 9000)), with_terms(500, 500, 4, 32), []
     for seed, count in ((1, 1), (1, 2), (2, 2)):
         torch.manual_seed(seed)
         with threads.limited(count):
             out = run("oodgat", parts, prepared(pairs, 500, 500, 0), dropout=0.5)[0]
-            found.append(torch.cat([out.flatten(), *(part.flatten() for part in torch.autograd.grad(out, parts, out))]))
-    assert torch.equal(found[0], found[1])
-    assert not torch.equal(found[0], found[2])
+            runs.append(torch.cat([out.flatten(), *(part.flatten() for part in torch.autograd.grad(out, parts, out))]))
+    assert torch.equal(runs[0], runs[1])
+    assert not torch.equal(runs[0], runs[2])
 
 
 def test_nan_reaches_the_output():

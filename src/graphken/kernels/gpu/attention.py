@@ -3,77 +3,124 @@
 The forward pass keeps one log-sum-exp per node and head, from which the backward passes work attention out again.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from graphken.kernels.edge_scores import Operands, Options
-from graphken.kernels.gpu.scores import scored
-from graphken.kernels.gpu.segments import TILE, Segments, kept, launch
+from graphken.kernels.edge_scores import EdgeScore, Operands, Options
+from graphken.kernels.gpu.segments import MOST_EDGES_IN_TILE, TILE, Segments, as_int64, kept, launch
 
 
-def forward(score: str, by_target: Segments, operands: Operands, options: Options) -> tuple[Tensor, Tensor]:
+class _Upstream(NamedTuple):
+    """What the backward passes read, for each target."""
+
+    rows: Tensor | None = None  # the output's gradient
+    log_totals: Tensor | None = None
+    pulls: Tensor | None = None  # each head's product of the output with its gradient
+
+
+class _Written(NamedTuple):
+    """The buffers that a pass fills."""
+
+    rows: Tensor | None
+    terms: Tensor | None
+    edge_rows: Tensor | None = None
+    edge_terms: Tensor | None = None
+    shared_row: Tensor | None = None
+
+
+def forward(score: EdgeScore, by_target: Segments, operands: Operands, options: Options) -> tuple[Tensor, Tensor]:
     """The output and the log-sum-exp. Operands are contiguous: rows (count, heads, width) and terms (count, heads)."""
     _, heads, width = operands.source_rows.shape
-    rows, log_totals = by_target.buffer(heads, width), by_target.buffer(heads, 1)
-    _run("forward", score, by_target, operands, options, (None, None, None), (rows, log_totals, None, None, None))
+    rows = by_target.buffer(heads, width)
+    log_totals = by_target.buffer(heads, 1)
+    _run("forward", score, by_target, operands, options, _Upstream(), _Written(rows, log_totals))
     return by_target.joined(rows, log_totals), log_totals[: by_target.nodes]
 
 
 def backward(
-    score: str,
+    score: EdgeScore,
     sides: tuple[Segments, Segments],
     operands: Operands,
     options: Options,
     outputs: tuple[Tensor, Tensor],
-    upstream: Tensor,
+    to_out: Tensor,
 ) -> Operands:
     """The gradient of each operand. `sides` are the edges by target and by source."""
-    (by_target, by_source), (out, log_totals), (_, heads, width) = sides, outputs, upstream.shape
-    known = upstream, log_totals, (upstream * out).sum(2)
+    by_target, by_source = sides
+    out, log_totals = outputs
+    _, heads, width = to_out.shape
+    upstream = _Upstream(to_out, log_totals, pulls=(to_out * out).sum(2))
 
-    def room(side: Segments, operand: Tensor | None, columns: int) -> Any:
+    def node_buffer(side: Segments, operand: Tensor | None, columns: int) -> Tensor | None:
         return None if operand is None else side.buffer(heads, columns)
 
-    on_edges = [None if part is None else torch.empty_like(part, dtype=torch.float32) for part in operands[4:6]]
-    targets = room(by_target, operands.target_rows, width), room(by_target, operands.target_terms, 1)
-    shared = room(by_target, operands.shared_row, width)
-    _run("targets", score, by_target, operands, options, known, (*targets, *on_edges, shared))
-    shared = None if shared is None else by_target.joined(shared).sum(0)
-    sources = room(by_source, operands.source_rows, width), room(by_source, operands.source_terms, 1)
-    _run("sources", score, by_source, operands, options, known, (*sources, None, None, None))
-    ends = [
-        None if part is None else side.joined(part)
-        for side, parts in ((by_source, sources), (by_target, targets))
-        for part in parts
-    ]
+    def edge_buffer(operand: Tensor | None) -> Tensor | None:
+        return None if operand is None else torch.empty_like(operand, dtype=torch.float32)
+
+    def joined(side: Segments, buffer: Tensor | None, operand: Tensor) -> Tensor | None:
+        return None if buffer is None else side.joined(buffer).view_as(operand)
+
+    targets = _Written(
+        rows=node_buffer(by_target, operands.target_rows, width),
+        terms=node_buffer(by_target, operands.target_terms, 1),
+        edge_rows=edge_buffer(operands.edge_rows),
+        edge_terms=edge_buffer(operands.edge_terms),
+        shared_row=node_buffer(by_target, operands.shared_row, width),
+    )
+    _run("targets", score, by_target, operands, options, upstream, targets)
+    to_shared_row = None
+    if targets.shared_row is not None:
+        to_shared_row = by_target.joined(targets.shared_row).sum(0).view_as(operands.shared_row)
+
+    sources = _Written(
+        rows=node_buffer(by_source, operands.source_rows, width),
+        terms=node_buffer(by_source, operands.source_terms, 1),
+    )
+    _run("sources", score, by_source, operands, options, upstream, sources)
     return Operands(
-        *(
-            None if found is None else found.view_as(part)
-            for found, part in zip([*ends, *on_edges, shared], operands, strict=True)
-        )
+        source_rows=joined(by_source, sources.rows, operands.source_rows),
+        source_terms=joined(by_source, sources.terms, operands.source_terms),
+        target_rows=joined(by_target, targets.rows, operands.target_rows),
+        target_terms=joined(by_target, targets.terms, operands.target_terms),
+        edge_rows=targets.edge_rows,
+        edge_terms=targets.edge_terms,
+        shared_row=to_shared_row,
     )
 
 
-def _run(step: str, score: str, side: Segments, operands: Operands, options: Options, known: Any, found: Any) -> None:
+def _run(
+    step: str,
+    score: EdgeScore,
+    side: Segments,
+    operands: Operands,
+    options: Options,
+    upstream: _Upstream,
+    written: _Written,
+) -> None:
     _, heads, width = operands.source_rows.shape
-    lanes, columns = triton.next_power_of_2(heads), triton.next_power_of_2(width)
-    numbers = float(options.slope), float(options.scale), float(options.dropout), options.seed | 1 << 62
+    lanes = triton.next_power_of_2(heads)
+    columns = triton.next_power_of_2(width)
+    edges_in_tile = max(TILE // (lanes * columns), 1)
     launch(
         sweep,
         (len(side.table),),
-        *(side.table, side.others, side.weights, side.edge_ids, *operands, *known, *found, *numbers),
+        *(side.table, side.others, side.weights, side.edge_ids),
+        *operands,
+        *upstream,
+        *written,
+        *(float(options.slope), float(options.scale), float(options.dropout), as_int64(options.seed)),
         STEP=step,
-        SCORE=score,
+        SCORE=score.triton_function,
         DROPS=bool(options.dropout),
         HEADS=heads,
         WIDTH=width,
         LANES=lanes,
         COLUMNS=columns,
-        EDGES=min(max(TILE // (lanes * columns), 1), 32),
+        EDGES=min(edges_in_tile, MOST_EDGES_IN_TILE),
     )
 
 
@@ -110,30 +157,43 @@ def sweep(
     HEADS: tl.constexpr, WIDTH: tl.constexpr, LANES: tl.constexpr, COLUMNS: tl.constexpr, EDGES: tl.constexpr,
 ):
     # fmt: on
-    """A program takes one segment of a node's edges, a tile at a time. All offsets are 64-bit."""
-    segment, one = table + tl.program_id(0).to(tl.int64) * 4, tl.zeros([1, 1, 1], tl.int64)
-    node, place, end, slot = tl.load(segment) + one, tl.load(segment + 1), tl.load(segment + 2), tl.load(segment + 3)
-    head, column = tl.arange(0, LANES)[None, :, None], tl.arange(0, COLUMNS)[None, None, :]
-    cell, in_terms, in_rows = head * WIDTH + column, head < HEADS, (head < HEADS) & (column < WIDTH)
+    """A program takes one segment of a node's edges, a tile at a time. All offsets are 64-bit.
+
+    `SCORE` is a function from `scores.py`. `STEP` is "forward", or the side whose gradients are wanted.
+    """
+    segment = table + tl.program_id(0).to(tl.int64) * 4
+    one = tl.zeros([1, 1, 1], tl.int64)
+    node = tl.load(segment) + one
+    place = tl.load(segment + 1)
+    end = tl.load(segment + 2)
+    slot = tl.load(segment + 3)
+    head = tl.arange(0, LANES)[None, :, None]
+    column = tl.arange(0, COLUMNS)[None, None, :]
+    cell = head * WIDTH + column
+    in_terms = head < HEADS
+    in_rows = (head < HEADS) & (column < WIDTH)
     ROW: tl.constexpr = HEADS * WIDTH
     shared = _read(shared_row, one, cell, ROW, in_rows)
-    rows, rows_shared = tl.zeros([1, LANES, COLUMNS], tl.float32), tl.zeros([1, LANES, COLUMNS], tl.float32)
-    terms, top = tl.zeros([1, LANES, 1], tl.float32), tl.full([1, LANES, 1], -1e30, tl.float32)
+    rows = tl.zeros([1, LANES, COLUMNS], tl.float32)
+    rows_shared = tl.zeros([1, LANES, COLUMNS], tl.float32)
+    terms = tl.zeros([1, LANES, 1], tl.float32)
+    top = tl.full([1, LANES, 1], -1e30, tl.float32)
 
     while place < end:
         edge = place + tl.arange(0, EDGES)[:, None, None]
         real = edge < end
         other = tl.load(others + edge, real, 0).to(tl.int64)  # Past the end, row 0 is read and weighs nothing.
         if STEP == "sources":
-            source, target = node, other
+            source = node
+            target = other
         else:
-            source, target = other, node
+            source = other
+            target = node
         edge_id = edge
         if edge_ids is not None:
             edge_id = tl.load(edge_ids + edge, real, 0).to(tl.int64)
         message = _read(source_rows, source, cell, ROW, in_rows)
-        logit, by_source_rows, by_source_terms, by_target_rows, by_target_terms, by_shared = scored(
-            SCORE,
+        logit, by_source_rows, by_source_terms, by_target_rows, by_target_terms, by_shared = SCORE(
             message + _read(edge_rows, edge_id, cell, ROW, in_rows),
             _read(source_terms, source, head, HEADS, in_terms) + _read(edge_terms, edge_id, head, HEADS, in_terms),
             _read(target_rows, target, cell, ROW, in_rows),
@@ -151,7 +211,8 @@ def sweep(
 
         if STEP == "forward":
             new_top = tl.maximum(top, tl.max(logit, 0, keep_dims=True))
-            shrink, raised = tl.exp(top - new_top), tl.exp(logit - new_top)
+            shrink = tl.exp(top - new_top)
+            raised = tl.exp(logit - new_top)
             rows = rows * shrink + _over_edges(tl.where(real, raised * factor * message, 0.0))
             terms = terms * shrink + _over_edges(raised)
             top = new_top
@@ -173,7 +234,8 @@ def sweep(
 
     if STEP == "forward":
         terms = tl.maximum(terms, 1e-30)
-        rows, terms = rows / terms, top + tl.log(terms)
+        rows = rows / terms
+        terms = top + tl.log(terms)
     _write(out_rows, slot, cell, ROW, rows, in_rows)
     _write(out_terms, slot, head, HEADS, terms, in_terms)
     _write(out_shared, slot, cell, ROW, rows_shared, in_rows)

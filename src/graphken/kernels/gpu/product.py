@@ -5,22 +5,23 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from graphken.kernels.gpu.segments import TILE, Segments, kept, launch
+from graphken.kernels.gpu.segments import MOST_COLUMNS, MOST_EDGES_IN_TILE, TILE, Segments, as_int64, kept, launch
 
 
 def multiply(rows: Segments, dense: Tensor, dropout: float = 0.0, seed: int = 0, transposed: bool = False) -> Tensor:
     """In float32, with dropout on the sparse entries. `transposed` gives a regrouped matrix the same mask."""
     width = dense.shape[1]
-    out, columns = rows.buffer(1, width), min(triton.next_power_of_2(width), 128)
+    out = rows.buffer(1, width)
+    columns = min(triton.next_power_of_2(width), MOST_COLUMNS)
     launch(
         _multiply,
         (len(rows.table), triton.cdiv(width, columns)),
-        *(rows.table, rows.others, rows.weights, dense.contiguous(), out, float(dropout), seed | 1 << 62),
+        *(rows.table, rows.others, rows.weights, dense.contiguous(), out, float(dropout), as_int64(seed)),
         DROPS=bool(dropout),
         TRANSPOSED=transposed,
         WIDTH=width,
         COLUMNS=columns,
-        EDGES=min(TILE // columns, 32),
+        EDGES=min(TILE // columns, MOST_EDGES_IN_TILE),
     )
     return rows.joined(out)[:, 0]
 
@@ -39,9 +40,8 @@ def pair_products(rows: Tensor, firsts: Tensor, seconds: Tensor) -> Tensor:
 def grouped(ends: Tensor, others: Tensor, weights: Tensor, count: int) -> Segments:
     """Weighted pairs as the rows of a sparse matrix."""
     ends, order = ends.sort(stable=True)
-    return Segments.of(
-        torch.searchsorted(ends, torch.arange(count + 1, device=ends.device)), others[order], weights[order]
-    )
+    starts = torch.searchsorted(ends, torch.arange(count + 1, device=ends.device))
+    return Segments.of(starts, others[order], weights[order])
 
 
 # fmt: off
@@ -52,7 +52,10 @@ def _multiply(
 ):
     # fmt: on
     segment = table + tl.program_id(0).to(tl.int64) * 4
-    node, place, end, slot = tl.load(segment), tl.load(segment + 1), tl.load(segment + 2), tl.load(segment + 3)
+    node = tl.load(segment)
+    place = tl.load(segment + 1)
+    end = tl.load(segment + 2)
+    slot = tl.load(segment + 3)
     column = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)
     total = tl.zeros([COLUMNS], tl.float32)
     while place < end:
@@ -76,9 +79,11 @@ def _multiply(
 
 @triton.jit
 def _pair_products(rows, firsts, seconds, out, count, WIDTH: tl.constexpr, COLUMNS: tl.constexpr, PAIRS: tl.constexpr):
-    pair, column = tl.program_id(0).to(tl.int64) * PAIRS + tl.arange(0, PAIRS), tl.arange(0, COLUMNS)[None, :]
+    pair = tl.program_id(0).to(tl.int64) * PAIRS + tl.arange(0, PAIRS)
+    column = tl.arange(0, COLUMNS)[None, :]
     real = pair < count
-    first, second = tl.load(firsts + pair, real, 0).to(tl.int64), tl.load(seconds + pair, real, 0).to(tl.int64)
+    first = tl.load(firsts + pair, real, 0).to(tl.int64)
+    second = tl.load(seconds + pair, real, 0).to(tl.int64)
     left = tl.load(rows + first[:, None] * WIDTH + column, column < WIDTH, 0.0).to(tl.float32)
     right = tl.load(rows + second[:, None] * WIDTH + column, column < WIDTH, 0.0).to(tl.float32)
     tl.store(out + pair, tl.sum(left * right, 1), real)

@@ -9,10 +9,12 @@ from graphken.kernels.gpu.plain_product import plain_product
 from graphken.kernels.rows import rows_of_matrix
 from graphken.runtime import devices, sweeps, workspace
 
+UPLOAD_ROWS = 2**16  # copied at a time, so that an array in a file is never read whole
+
 
 def uploaded(array: np.ndarray) -> Tensor:
     out = torch.empty(array.shape, dtype=getattr(torch, str(array.dtype)), device=devices.name())
-    for block in sweeps.blocks(len(array), 2**16):
+    for block in sweeps.blocks(len(array), UPLOAD_ROWS):
         out[block] = torch.tensor(workspace.read(array, block), device=out.device)
     return out
 

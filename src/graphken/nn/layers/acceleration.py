@@ -18,14 +18,40 @@ def accelerate(model: Model) -> Model:
 
     Parameters stay the same objects, so an optimiser keeps working. A layer that cannot move is left as it is,
     and named in a warning.
+
+    Parameters
+    ----------
+    model : torch.nn.Module
+        Any model, or a single layer. Its `GATConv`, `GATv2Conv` and `SuperGATConv` layers move.
+
+    Returns
+    -------
+    torch.nn.Module
+        The same object.
+
+    Examples
+    --------
+    >>> import graphken as gk
+    >>> from torch_geometric.nn import GAT
+    >>> model = gk.nn.accelerate(GAT(16, 32, num_layers=2, heads=4))
+    >>> isinstance(model.convs[0], gk.nn.GATConv)
+    True
     """
     for name, layer in model.named_modules():
-        if isinstance(layer, tuple(FUSED)) and not isinstance(layer, tuple(FUSED.values())):
-            reasons = unsupported(layer) if type(layer) in FUSED else [f"the subclass {type(layer).__name__}"]
-            if reasons:
-                warnings.warn(
-                    f"Left {name or 'the layer'} on PyG: {', '.join(reasons)} is not supported.", stacklevel=2
-                )
-            else:
-                layer.__class__ = FUSED[type(layer)]
+        is_attention = isinstance(layer, tuple(FUSED))
+        is_fused = isinstance(layer, tuple(FUSED.values()))
+        if not is_attention or is_fused:
+            continue
+        if obstacles := _obstacles(layer):
+            message = f"Left {name or 'the layer'} on PyG: {', '.join(obstacles)} is not supported."
+            warnings.warn(message, stacklevel=2)
+        else:
+            layer.__class__ = FUSED[type(layer)]
     return model
+
+
+def _obstacles(layer: nn.Module) -> list[str]:
+    """What keeps one of PyG's attention layers from moving."""
+    if type(layer) not in FUSED:
+        return [f"the subclass {type(layer).__name__}"]
+    return unsupported(layer)

@@ -16,7 +16,9 @@ def dropout(x: Features, rate: float, training: bool) -> Features:
         return x
     if isinstance(x, SparseMatrix):
         return x.dropped(rate, draw_seed())
-    return _Dropout.apply(x, rate, draw_seed()) if devices.has_cpu_kernel(x) else torch.nn.functional.dropout(x, rate)
+    if devices.has_cpu_kernel(x):
+        return _Dropout.apply(x, rate, draw_seed())
+    return torch.nn.functional.dropout(x, rate)
 
 
 class Dropout(torch.nn.Module):
@@ -31,9 +33,11 @@ class Dropout(torch.nn.Module):
 class _Dropout(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, rate: float, seed: int) -> Tensor:
-        ctx.mask = rate, seed
+        ctx.rate = rate
+        ctx.seed = seed
         return torch.from_numpy(drop(x.detach().numpy(), rate, seed))
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None]:
-        return _Dropout.apply(upstream, *ctx.mask), None, None
+        # The same seed gives the same mask.
+        return _Dropout.apply(upstream, ctx.rate, ctx.seed), None, None

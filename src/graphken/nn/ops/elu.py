@@ -13,7 +13,9 @@ from graphken.runtime import devices
 
 def elu_(x: Tensor) -> Tensor:
     """In place."""
-    return _Elu.apply(x) if devices.has_cpu_kernel(x) and x.requires_grad else functional.elu_(x)
+    if devices.has_cpu_kernel(x) and x.requires_grad:
+        return _Elu.apply(x)
+    return functional.elu_(x)
 
 
 class _Elu(torch.autograd.Function):
@@ -26,5 +28,8 @@ class _Elu(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> Tensor:
+        (result,) = ctx.saved_tensors
         out = torch.from_numpy(empty_aligned(*upstream.shape))
-        return torch.ops.aten.elu_backward(upstream, 1, 1, 1, True, *ctx.saved_tensors, grad_input=out)
+        return torch.ops.aten.elu_backward(
+            upstream, alpha=1, scale=1, input_scale=1, is_result=True, self_or_result=result, grad_input=out
+        )

@@ -32,14 +32,16 @@ class _Affine(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return product(x, weight.T) if bias is None else product(x, weight.T).add_(bias)
+        out = product(x, weight.T)
+        return out if bias is None else out.add_(bias)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        (x, weight), wanted, upstream = ctx.saved_tensors, ctx.needs_input_grad, upstream.contiguous()
-        return (
-            product(upstream, weight) if wanted[0] else None,
-            product(upstream.T, x) if wanted[1] else None,
-            upstream.sum(0) if wanted[2] else None,
-        )
+        x, weight = ctx.saved_tensors
+        wants_x, wants_weight, wants_bias = ctx.needs_input_grad
+        upstream = upstream.contiguous()
+        to_x = product(upstream, weight) if wants_x else None
+        to_weight = product(upstream.T, x) if wants_weight else None
+        to_bias = upstream.sum(0) if wants_bias else None
+        return to_x, to_weight, to_bias

@@ -16,15 +16,22 @@ from graphken.runtime import devices
 
 
 def pair_products(rows: Tensor, firsts: np.ndarray, seconds: np.ndarray) -> Tensor:
-    if not devices.has_cpu_kernel(rows):
-        ends = [torch.tensor(checked_indices(own, len(rows)), device=rows.device).long() for own in (firsts, seconds)]
-        if not devices.has_triton_kernel(rows):
-            return (rows[ends[0]] * rows[ends[1]]).sum(1)
+    """rows[first] . rows[second] for each pair."""
+    if devices.has_cpu_kernel(rows):
+        if padding := padded_width(rows.shape[1]) - rows.shape[1]:
+            rows = functional.pad(rows, (0, padding))
+        return _Products.apply(rows, firsts, seconds)
+    first_ends = _indices_into(rows, firsts)
+    second_ends = _indices_into(rows, seconds)
+    if devices.has_triton_kernel(rows):
         from graphken.nn.ops.on_gpu import PairProducts
 
-        return PairProducts.apply(rows, *ends)
-    padding = padded_width(rows.shape[1]) - rows.shape[1]
-    return _Products.apply(functional.pad(rows, (0, padding)) if padding else rows, firsts, seconds)
+        return PairProducts.apply(rows, first_ends, second_ends)
+    return (rows[first_ends] * rows[second_ends]).sum(1)
+
+
+def _indices_into(rows: Tensor, indices: np.ndarray) -> Tensor:
+    return torch.tensor(checked_indices(indices, len(rows)), device=rows.device).long()
 
 
 class _Products(torch.autograd.Function):
@@ -37,10 +44,12 @@ class _Products(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None]:
-        rows, weights = ctx.saved_tensors[0].detach().numpy(), upstream.numpy()
-        # Each end gathers from the other, so again no two threads write one row.
-        first, second = (
-            torch.from_numpy(multiply(group_edges(one, other, (len(rows), len(rows)), weights=weights), rows))
-            for one, other in (ctx.ends, ctx.ends[::-1])
-        )
-        return first.add_(second), None, None
+        rows = ctx.saved_tensors[0].detach().numpy()
+        firsts, seconds = ctx.ends
+
+        def gathered(ends: np.ndarray, other_ends: np.ndarray) -> Tensor:
+            grouped = group_edges(ends, other_ends, (len(rows), len(rows)), weights=upstream.numpy())
+            return torch.from_numpy(multiply(grouped, rows))
+
+        # Each end gathers from the other, so no two threads write one row.
+        return gathered(firsts, seconds).add_(gathered(seconds, firsts)), None, None

@@ -11,24 +11,30 @@ import torch
 
 from graphken.runtime import devices
 
+SEED_LIMIT = 2**62  # Seeds lie below it, so they fit the int64 that kernels take.
+
 Built = TypeVar("Built")
-_SHARED_GENERATOR = threading.RLock()
-_own: ContextVar[torch.Generator | None] = ContextVar("generator", default=None)
+_GLOBAL_GENERATOR_LOCK = threading.RLock()
+_private_generator: ContextVar[torch.Generator | None] = ContextVar("generator", default=None)
 
 
 @contextmanager
 def generators_kept() -> Iterator[None]:
     """Borrow torch's generators, and leave them as they were."""
     kind = torch.device(devices.name()).type
-    count = 0 if kind == "cpu" else getattr(torch, kind).device_count()
-    with _SHARED_GENERATOR, torch.random.fork_rng(range(count), device_type="cuda" if kind == "cpu" else kind):
+    if kind == "cpu":
+        forked = torch.random.fork_rng(devices=[], device_type="cuda")  # The CPU's generator is always kept.
+    else:
+        forked = torch.random.fork_rng(devices=range(getattr(torch, kind).device_count()), device_type=kind)
+    with _GLOBAL_GENERATOR_LOCK, forked:
         yield
 
 
 @contextmanager
 def seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Inside, what torch draws follows from `rng`."""
     with generators_kept():
-        reseed(int(rng.integers(2**62)))
+        reseed(int(rng.integers(SEED_LIMIT)))
         yield
 
 
@@ -39,16 +45,22 @@ def seeded_network(rng: np.random.Generator, build: Callable[[], Built]) -> Iter
         stack.enter_context(seeded(rng))
         network = build()
         if devices.name() == "cpu":
-            own = torch.default_generator.clone_state()
-            stack.close()
-            stack.callback(_own.reset, _own.set(own))
+            generator = torch.default_generator.clone_state()
+            stack.close()  # Another thread may now build its network.
+            token = _private_generator.set(generator)
+            stack.callback(_private_generator.reset, token)
         yield network
 
 
 def reseed(seed: int) -> None:
-    (_own.get() or (torch.default_generator if devices.name() == "cpu" else torch)).manual_seed(seed)
+    if generator := _private_generator.get():
+        generator.manual_seed(seed)
+    elif devices.name() == "cpu":
+        torch.default_generator.manual_seed(seed)
+    else:
+        torch.manual_seed(seed)  # every device's generator
 
 
 def draw_seed() -> int:
     """A seed for a kernel. In a user's own model, `torch.manual_seed` governs it."""
-    return int(torch.randint(2**62, (), generator=_own.get(), device="cpu"))
+    return int(torch.randint(SEED_LIMIT, (), generator=_private_generator.get(), device="cpu"))

@@ -16,10 +16,10 @@ from graphken.runtime import devices
 @dataclass(frozen=True, eq=False)
 class SparseMatrix:
     rows: Rows
-    columns: Rows
-    dropout: float = 0.0
+    columns: Rows  # the transpose, for the backward pass
+    dropout: float = 0.0  # on the entries, drawn during each product
     seed: int = 0
-    on_devices: dict[Any, Any] = field(default_factory=dict, repr=False)
+    on_devices: dict[Any, Any] = field(default_factory=dict, repr=False)  # the copies that `on_gpu` has made
 
     @classmethod
     def of(cls, matrix: Any) -> "SparseMatrix":
