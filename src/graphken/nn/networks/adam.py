@@ -66,8 +66,8 @@ class Adam:
             maximize=False,
             fused=True,
         )
-        for parameter in parameters:
-            parameter.grad = None
+        for updated in parameters:
+            updated.grad = None
 
     def saved(self) -> list[list[np.ndarray]]:
         return [[tensor.numpy(force=True) for tensor in moments] for moments in self.moments]
