@@ -10,6 +10,8 @@ from graphken import __version__
 from graphken.cli import demo, evaluate, graphs, nodes, predict, screen
 from graphken.errors import InputError
 
+BAD_INPUT_STATUS = 2
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(demo.demo)
 app.command()(nodes.nodes)
@@ -39,7 +41,7 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="graphken")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(BAD_INPUT_STATUS)
     except MemoryError:
         print("Error: out of memory. Check the input's size; for a large graph, see --memory.", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(BAD_INPUT_STATUS)

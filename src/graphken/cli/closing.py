@@ -1,11 +1,10 @@
 """Write a run's files and print its closing summary."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphken.cli import options
+from graphken.cli import torchrun
 from graphken.results import wording
 from graphken.results.output import check_folder
 
@@ -17,13 +16,17 @@ MODEL_FILE = "model.safetensors"
 
 
 def check_out(out: Path, no_report: bool) -> None:
-    check_folder(out, ["predictions.csv", MODEL_FILE, *["report.html"] * (not no_report)])
+    """Refuse the folder before the work starts, if the run could not be written to it."""
+    names = ["predictions.csv", MODEL_FILE]
+    if not no_report:
+        names.append("report.html")
+    check_folder(out, names)
 
 
 def finish(
     model: "Estimator", result: "Result", out: Path, no_report: bool, extra_files: Mapping[str, bytes] | None = None
 ) -> None:
-    if options.under_torchrun() and os.environ.get("RANK", "0") != "0":  # One process writes.
+    if not torchrun.is_writer():
         return
     files = result.write(out, {MODEL_FILE: model.to_bytes(), **(extra_files or {})}, report=not no_report)
     print(*wording.reading(result.summary), "", result, "", f"Wrote {', '.join(files)} in {out}", sep="\n")

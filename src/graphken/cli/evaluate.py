@@ -1,3 +1,5 @@
+"""`graphken evaluate`: measure a method on the user's own data."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,28 +22,32 @@ def evaluate(
     **given: Any,
 ) -> None:
     """Measure a method on your data: against --truth, or else by hiding each known class in turn."""
-    from graphken.io.one_graph.ogb import holds_ogb
-
     if out:
         check_folder(out)
-    one_graph = (
-        (holds_ogb(data) or any(data.glob("[Nn]odes_*")) or bool({".gml", ".graphml", ".npz"} & set(data.suffixes)))
-        if edges is None
-        else not given["graph"]
-    )
     model: graphken.NodeClassifier | graphken.GraphClassifier
-    read: graphken.Graph | graphken.GraphSet
-    if one_graph:
+    items: graphken.Graph | graphken.GraphSet
+    if _is_one_graph(data, edges, given["graph"]):
         options.refuse_others(given, INPUT, options.ONE_GRAPH | options.NODE_MODEL, "the nodes of one graph")
         model = graphken.NodeClassifier(**options.parameters(given), **options.picked(given, options.NODE_MODEL))
-        read = graphken.read_graph(data, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
+        items = graphken.read_graph(data, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
     else:
         options.refuse_others(given, INPUT, options.GRAPH_SET, "whole graphs")
         model = graphken.GraphClassifier(**options.parameters(given))
-        read = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
-    reading = {name: given[name] for name in ("id", "label", "unlabelled", "encoding")}
-    evaluation = graphken.evaluate(model, read, truth=truth, hide=hide, **reading)
+        items = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
+    truth_options = {name: given[name] for name in ("id", "label", "unlabelled", "encoding")}
+    evaluation = graphken.evaluate(model, items, truth=truth, hide=hide, **truth_options)
     print(evaluation)
     if out:
         write_files(out, {"evaluation.json": evaluation.table.to_json(orient="records", indent=2).encode()})
         print(f"\nWrote evaluation.json in {out}")
+
+
+def _is_one_graph(data: Path, edges: Path | None, graph_column: str | None) -> bool:
+    """Whether the input is the nodes command's, and not the graphs command's."""
+    from graphken.io.one_graph import graph_files, ogb
+
+    if edges is not None:
+        return not graph_column
+    is_typed_folder = any(data.glob("[Nn]odes_*"))
+    is_graph_file = any(suffix in graph_files.ENDINGS for suffix in data.suffixes)
+    return ogb.holds_ogb(data) or is_typed_folder or is_graph_file

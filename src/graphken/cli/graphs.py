@@ -1,3 +1,5 @@
+"""`graphken graphs`: classify whole graphs or molecules."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,5 +23,5 @@ def graphs(
     check_out(out, no_report)
     model = graphken.GraphClassifier(**options.parameters(given))
     with threads.limited(given["threads"]):
-        read = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
-    finish(model, model.fit_predict(read), out, no_report)
+        graph_set = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
+    finish(model, model.fit_predict(graph_set), out, no_report)

@@ -1,9 +1,11 @@
+"""`graphken nodes`: classify the nodes of one graph."""
+
 from typing import Annotated, Any
 
 from typer import Option
 
 import graphken
-from graphken.cli import options
+from graphken.cli import options, torchrun
 from graphken.cli.closing import check_out, finish
 from graphken.runtime import threads
 
@@ -21,8 +23,12 @@ def nodes(
 ) -> None:
     """Give every node of a graph a known class, or flag it as unknown."""
     check_out(out, no_report)
-    own: dict[str, Any] = {"score_edges": score_edges, "distributed": options.under_torchrun()}
-    model = graphken.NodeClassifier(**own, **options.parameters(given), **options.picked(given, options.NODE_MODEL))
+    model = graphken.NodeClassifier(
+        score_edges=score_edges,
+        distributed=torchrun.is_distributed(),
+        **options.parameters(given),
+        **options.picked(given, options.NODE_MODEL),
+    )
     with threads.limited(given["threads"]):
         graph = graphken.read_graph(nodes, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
     finish(model, model.fit_predict(graph), out, no_report)

@@ -1,30 +1,41 @@
 """The options that commands share, and how they reach the Python interface."""
 
 import inspect
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from typer import Argument, Option
 
 from graphken.errors import InputError
+from graphken.io.options import ReadOptions
 
 Command = TypeVar("Command", bound=Callable[..., None])
-Group = dict[str, tuple[Any, Any]]
-"""By keyword in Python: the option's annotation and its default."""
+INPUT_PANEL = "Input"
+FITTING_PANEL = "Method and error rate"
 
 
-def _input(kind: Any, metavar: str, help: str) -> tuple[Any, Any]:
-    return Annotated[kind | None, Option(metavar=metavar, help=help, rich_help_panel="Input", show_default=False)], None
+class SharedOption(NamedTuple):
+    annotation: Any
+    default: Any
 
 
-def _switch(name: str, help: str) -> tuple[Any, Any]:
-    return Annotated[bool, Option(name, help=help, rich_help_panel="Input")], False
+Group = dict[str, SharedOption]  # by keyword in Python
 
 
-def _fitting(kind: Any, default: Any, metavar: str, help: str, *names: str) -> tuple[Any, Any]:
-    return Annotated[kind, Option(*names, metavar=metavar, help=help, rich_help_panel="Method and error rate")], default
+def _input(kind: Any, metavar: str, help: str) -> SharedOption:
+    option = Option(metavar=metavar, help=help, rich_help_panel=INPUT_PANEL, show_default=False)
+    return SharedOption(Annotated[kind | None, option], None)
+
+
+def _switch(name: str, help: str) -> SharedOption:
+    option = Option(name, help=help, rich_help_panel=INPUT_PANEL)
+    return SharedOption(Annotated[bool, option], False)
+
+
+def _fitting(kind: Any, default: Any, metavar: str, help: str, *names: str) -> SharedOption:
+    option = Option(*names, metavar=metavar, help=help, rich_help_panel=FITTING_PANEL)
+    return SharedOption(Annotated[kind, option], default)
 
 
 MANY_GRAPHS = "A table with SMILES, a .smi or SDF file, a TU zip or folder, or a folder with nodes.csv and edges.csv."
@@ -81,6 +92,7 @@ PROMISE: Group = {
 
 
 def fitting(methods: str) -> Group:
+    """The options of every command that fits. `methods` is the help of --method."""
     return PROMISE | {
         "method": _fitting(str, "auto", "NAME", methods),
         "settings": _fitting(
@@ -97,38 +109,42 @@ def taking(group: Group) -> Callable[[Command], Command]:
     """Show Typer a group of options in the place of a command's `**given`."""
 
     def extend(command: Any) -> Any:
-        *own, _ = inspect.signature(command).parameters.values()
-        keyword = inspect.Parameter.KEYWORD_ONLY
+        *declared, _ = inspect.signature(command).parameters.values()
         added = [
-            inspect.Parameter(name, keyword, default=value, annotation=kind) for name, (kind, value) in group.items()
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=option.annotation
+            )
+            for name, option in group.items()
         ]
-        command.__signature__ = inspect.Signature([*own, *added])
-        command.__annotations__ |= {name: kind for name, (kind, _) in group.items()}
+        command.__signature__ = inspect.Signature([*declared, *added])
+        command.__annotations__ |= {name: option.annotation for name, option in group.items()}
         return command
 
     return extend
 
 
-def under_torchrun() -> bool:
-    """Other launchers set WORLD_SIZE too, for runs that have nothing to do with each other."""
-    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
-
-
 def picked(given: Mapping[str, Any], group: Group) -> dict[str, Any]:
+    """The values of a group's options, as keywords."""
     return {name: given[name] for name in group}
 
 
+def for_graph_sets(given: Mapping[str, Any]) -> ReadOptions:
+    return ReadOptions(**{name: given[name] for name in GRAPH_SET if given[name] is not None})
+
+
 def parameters(given: Mapping[str, Any]) -> dict[str, Any]:
-    """An estimator's keywords."""
-    found, settings = picked(given, NODE_FITTING), {}
-    for setting in found.pop("settings") or ():
+    """The keywords that every estimator takes."""
+    method_options = {}
+    for setting in given["settings"] or ():
         key, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, not {setting!r}.")
-        settings[key.strip().replace("-", "_")] = value
-    return found | {"method_options": settings}
+        method_options[key.strip().replace("-", "_")] = value
+    return picked(given, PROMISE) | {"method": given["method"], "seed": given["seed"], "method_options": method_options}
 
 
 def refuse_others(given: Mapping[str, Any], offered: Group, used: Group, job: str) -> None:
-    if stray := [name for name in offered if name not in used and given[name]]:
-        raise InputError(f"--{stray[0].replace('_', '-')} does not apply to {job}.")
+    """For a command that offers the options of several jobs, once it knows which one it has."""
+    for name in offered:
+        if name not in used and given[name]:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {job}.")

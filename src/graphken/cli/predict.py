@@ -1,10 +1,13 @@
+"""`graphken predict`: apply a saved model."""
+
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument
 
 import graphken
-from graphken.cli import options
+from graphken.cli import options, torchrun
 from graphken.cli.closing import MODEL_FILE, check_out, finish
 from graphken.errors import InputError
 from graphken.runtime import threads
@@ -24,9 +27,8 @@ def predict(
 ) -> None:
     """Score a grown graph, or new graphs or molecules, with a saved model."""
     check_out(out, no_report)
-    saved = graphken.load(
-        model / MODEL_FILE if model.is_dir() else model, threads=given["threads"], device=given["device"]
-    )
+    path = model / MODEL_FILE if model.is_dir() else model
+    saved = graphken.load(path, threads=given["threads"], device=given["device"])
     if given["false_flags"] is not None or given["fdr"] is not None:
         saved.set_params(false_flags=given["false_flags"], fdr=given["fdr"])
     if one_by_one and saved.job != "screen":
@@ -34,22 +36,20 @@ def predict(
     with threads.limited(given["threads"]):
         if saved.job == "nodes":
             options.refuse_others(given, INPUT, options.ONE_GRAPH | options.ROOM, "a model of nodes")
-            saved.set_params(**options.picked(given, options.ROOM), distributed=options.under_torchrun())
-            read: Any = graphken.read_graph(data, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
+            saved.set_params(**options.picked(given, options.ROOM), distributed=torchrun.is_distributed())
+            items: Any = graphken.read_graph(data, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))
         else:
             options.refuse_others(given, INPUT, options.GRAPH_SET, "a model of whole graphs")
-            read = _new_graphs(data, edges, options.picked(given, options.GRAPH_SET), saved.job == "screen")
-    finish(saved, (saved.set_params(one_by_one=True) if one_by_one else saved).predict(read), out, no_report)
+            items = _new_graphs(data, edges, given, saved.job)
+    if one_by_one:
+        saved.set_params(one_by_one=True)
+    finish(saved, saved.predict(items), out, no_report)
 
 
-def _new_graphs(data: Path, edges: Path | None, reading: dict[str, Any], unlabelled: bool) -> Any:
-    """They need not have the label column that the model was fitted on."""
-    from graphken.io.tables.table import AbsentColumn
+def _new_graphs(data: Path, edges: Path | None, given: dict[str, Any], job: str) -> "graphken.GraphSet":
+    from graphken.io.many_graphs.reading import read_set
 
-    without: dict[str, Any] = reading | {"labels": False}
-    try:
-        return graphken.read_graphs(data, edges, **without if unlabelled else reading)
-    except AbsentColumn as error:
-        if error.keyword != "label" or reading["labels"]:
-            raise
-    return graphken.read_graphs(data, edges, **without)
+    read_options = replace(options.for_graph_sets(given), label_may_be_absent=True)
+    if job == "screen":
+        read_options = replace(read_options, labels=False)
+    return read_set(data, edges, read_options)

@@ -1,3 +1,5 @@
+"""`graphken screen`: flag new graphs that are unlike the known ones."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,7 +28,6 @@ def screen(
     guard = graphken.Guard(one_by_one=one_by_one, **options.parameters(given))
     if given["labels"] and not guard.needs_labels():
         raise InputError("This way of screening uses no --labels. Add the graphs that you found familiar to KNOWN.")
-    reading = options.picked(given, options.GRAPH_SET)
     with threads.limited(given["threads"]):
-        familiar, batch = read_pair(known, new, labelled=guard.needs_labels(), **reading)
+        familiar, batch = read_pair(known, new, options.for_graph_sets(given), labelled=guard.needs_labels())
     finish(guard, guard.fit(familiar).predict(batch), out, no_report)

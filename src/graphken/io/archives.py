@@ -1,9 +1,11 @@
+"""A limit on what a zip file may unpack to."""
+
 import zipfile
 from pathlib import Path
 
 from graphken.errors import InputError
 
-MAX_UNPACKED = 2**31 - 1
+MAX_UNPACKED = 2**31 - 1  # bytes
 
 
 def check_unpacked_size(path: Path, fix: str = "") -> None:

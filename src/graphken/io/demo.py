@@ -23,7 +23,8 @@ def digits() -> Demo:
     """Seven, eight and nine are never labelled."""
     pixels, digit = load_digits(return_X_y=True)
     ids = np.array([f"image-{number:04}" for number in range(1, len(digit) + 1)])
-    rng, labels = np.random.default_rng(0), np.full(len(digit), None)
+    rng = np.random.default_rng(0)
+    labels = np.full(len(digit), None)
     for known in range(KNOWN_DIGITS):
         labels[rng.choice(np.flatnonzero(digit == known), LABELS_PER_DIGIT, replace=False)] = NAMES[known]
     sources, targets = kneighbors_graph(pixels, NEIGHBOURS).nonzero()

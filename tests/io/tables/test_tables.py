@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 
 import graphken as gk
+from graphken.io.options import FileFormat
 from graphken.io.tables.columns import typed
+from graphken.io.tables.separators import separator_of
 from graphken.io.tables.table import Table, read_table
 
 CLEAN = "id,label,size\n007,café,1.5\n1e5,,2\nNA,b,\n"
@@ -72,9 +74,25 @@ def test_a_line_within_quotes_is_no_comment(tmp_path):
     assert read_table(tmp_path / "t.csv", "edge").frame["memo"].tolist() == ["rent\n# 12"]
 
 
+@pytest.mark.parametrize(
+    ("text", "separator"),
+    [
+        ("smiles\nCC\nCO\n", ","),
+        ("1 2\n2 3\n", " "),
+        ("id;tags\n1;a,b,c\n2;d,e,f\n", ";"),
+        ("id,genres\n1,a|b|c\n2,d|e|f\n", ","),
+        ("Report, May\n\nid;size\n1;1,5\n2;2,5\n", ";"),
+        ("# a, b\nid|size\n1\n2|2,5\n3|3,5\n", "|"),
+        ("1\tDoe, J\t3\n2\tRoe, K\t4\n", "\t"),
+    ],
+)
+def test_marks_within_cells_are_not_the_separator(text, separator):
+    assert separator_of(text) == separator
+
+
 def test_a_named_encoding(tmp_path):
     (tmp_path / "t.csv").write_bytes("id,label\n1,кот\n".encode("koi8-r"))
-    assert read_table(tmp_path / "t.csv", "node", "koi8-r").frame["label"].tolist() == ["кот"]
+    assert read_table(tmp_path / "t.csv", "node", FileFormat("koi8-r")).frame["label"].tolist() == ["кот"]
 
 
 @pytest.mark.parametrize(

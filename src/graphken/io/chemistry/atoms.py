@@ -10,7 +10,8 @@ from rdkit.Chem import rdMolDescriptors
 from graphken.io.chemistry.parents import may_have_parent, parent_finder
 
 ATOM_KINDS = ["element", "charge", "hydrogens", "in ring"]
-MAX_ATOMS = 5000
+MAX_ATOMS = 5000  # A molecule's bonds are read as a dense matrix.
+MAX_SMILES_LENGTH = 20 * MAX_ATOMS
 
 
 class Atoms(NamedTuple):
@@ -25,47 +26,71 @@ class Atoms(NamedTuple):
 
 def atoms_of(texts: Sequence[str | None], are_smiles: bool, keep_salts: bool) -> Atoms:
     """Python loops over atoms would cost five times the parse, so each molecule takes two calls that give arrays."""
-    parse, parent = _smiles_parser() if are_smiles else _from_block, parent_finder()
-    sizes, invariants, cells, orders, problems, salts, smiles = [], [], [], [], {}, 0, []
-    described: dict[int, tuple[int, ...]] = {}
+    parse = _smiles_parser() if are_smiles else _from_block
+    parent_of = parent_finder()
+    arrays = _Arrays()
+    problems = {}
+    salts = 0
+    written_smiles = []
     with rdBase.BlockLogs():
         for row, text in enumerate(texts):
             try:
                 molecule = _checked(parse, text)
             except (ValueError, RuntimeError) as error:
-                molecule, problems[row] = Chem.Mol(), str(error).strip().splitlines()[0].rstrip(".")
-            if not are_smiles:
-                smiles.append(Chem.MolToSmiles(molecule))
-            written = str(text) if are_smiles else smiles[-1]
-            if not keep_salts and row not in problems and may_have_parent(molecule, written):
-                whole, molecule = molecule.GetNumAtoms(), parent(molecule)
-                salts += molecule.GetNumAtoms() < whole
-            own = rdMolDescriptors.GetConnectivityInvariants(molecule)
-            for invariant in set(own).difference(described):
-                atom = molecule.GetAtomWithIdx(own.index(invariant))
-                described[invariant] = (
-                    atom.GetAtomicNum(),
-                    atom.GetFormalCharge(),
-                    atom.GetTotalNumHs(),
-                    atom.IsInRing(),
-                )
-            matrix = _bond_orders(molecule).ravel()
-            sizes.append(len(own))
-            invariants += own
-            cells.append((matrix > 0).nonzero()[0])
-            orders.append(matrix[cells[-1]])
-    counts, known = [len(found) for found in cells], sorted(described)
-    ends = np.array(np.divmod(np.concatenate(cells), np.repeat(sizes, counts)))
-    kinds = np.array([described[invariant] for invariant in known], np.int32).reshape(-1, len(ATOM_KINDS))
-    return Atoms(
-        np.array(sizes),
-        kinds[np.searchsorted(known, invariants)],
-        (ends + np.repeat(np.cumsum(sizes) - sizes, counts)).astype(np.int32),
-        (2 * np.concatenate(orders)).astype(np.int32),
-        problems,
-        salts,
-        smiles,
-    )
+                molecule = Chem.Mol()
+                problems[row] = str(error).strip().splitlines()[0].rstrip(".")
+            if are_smiles:
+                smiles = str(text)
+            else:
+                smiles = Chem.MolToSmiles(molecule)
+                written_smiles.append(smiles)
+            if not keep_salts and row not in problems and may_have_parent(molecule, smiles):
+                whole_size = molecule.GetNumAtoms()
+                molecule = parent_of(molecule)
+                if molecule.GetNumAtoms() < whole_size:
+                    salts += 1
+            arrays.add(molecule)
+    sizes = np.array(arrays.sizes)
+    return Atoms(sizes, arrays.atom_kinds(), arrays.bond_ends(), arrays.bond_kinds(), problems, salts, written_smiles)
+
+
+class _Arrays:
+    """Gathers molecules. An atom's invariant is RDKit's hash of its properties, so each is described only once."""
+
+    def __init__(self) -> None:
+        self.sizes: list[int] = []
+        self.invariants: list[int] = []
+        self.kinds_by_invariant: dict[int, tuple[int, ...]] = {}
+        self.bond_cells: list[np.ndarray] = []  # by molecule: places in its flattened adjacency matrix
+        self.bond_orders: list[np.ndarray] = []
+
+    def add(self, molecule: Any) -> None:
+        invariants = rdMolDescriptors.GetConnectivityInvariants(molecule)
+        for invariant in set(invariants).difference(self.kinds_by_invariant):
+            atom = molecule.GetAtomWithIdx(invariants.index(invariant))
+            kinds = atom.GetAtomicNum(), atom.GetFormalCharge(), atom.GetTotalNumHs(), atom.IsInRing()
+            self.kinds_by_invariant[invariant] = kinds
+        self.sizes.append(len(invariants))
+        self.invariants += invariants
+
+        orders = _bond_orders(molecule).ravel()
+        cells = (orders > 0).nonzero()[0]
+        self.bond_cells.append(cells)
+        self.bond_orders.append(orders[cells])
+
+    def atom_kinds(self) -> np.ndarray:
+        distinct = sorted(self.kinds_by_invariant)
+        kinds = np.array([self.kinds_by_invariant[invariant] for invariant in distinct], np.int32)
+        return kinds.reshape(-1, len(ATOM_KINDS))[np.searchsorted(distinct, self.invariants)]
+
+    def bond_ends(self) -> np.ndarray:
+        counts = [len(cells) for cells in self.bond_cells]
+        within_molecule = np.array(np.divmod(np.concatenate(self.bond_cells), np.repeat(self.sizes, counts)))
+        first_atoms = np.cumsum(self.sizes) - self.sizes
+        return (within_molecule + np.repeat(first_atoms, counts)).astype(np.int32)
+
+    def bond_kinds(self) -> np.ndarray:
+        return (2 * np.concatenate(self.bond_orders)).astype(np.int32)
 
 
 def _bond_orders(molecule: Any) -> np.ndarray:
@@ -82,7 +107,7 @@ def _smiles_parser() -> Callable[[str], Any]:
     options.sanitize = options.removeHs = options.parseName = False
 
     def parse(text: str) -> Any:
-        if len(text) > 20 * MAX_ATOMS or (molecule := Chem.MolFromSmiles(text, options)) is None:
+        if len(text) > MAX_SMILES_LENGTH or (molecule := Chem.MolFromSmiles(text, options)) is None:
             raise ValueError("not a valid SMILES")
         return molecule
 
@@ -100,8 +125,10 @@ def _checked(parse: Callable[[str], Any], text: str | None) -> Any:
         raise ValueError("blank")
     molecule = parse(text)
     count = molecule.GetNumAtoms()
-    if not 0 < count <= MAX_ATOMS:
-        raise ValueError(f"more than {MAX_ATOMS:,} atoms" if count else "no atoms")
+    if not count:
+        raise ValueError("no atoms")
+    if count > MAX_ATOMS:
+        raise ValueError(f"more than {MAX_ATOMS:,} atoms")
     Chem.SanitizeMol(molecule)
     bare = molecule if count == molecule.GetNumHeavyAtoms() else Chem.RemoveAllHs(molecule)
     return bare if bare.GetNumAtoms() else molecule  # Hydrogen itself keeps its atoms.

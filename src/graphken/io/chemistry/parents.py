@@ -34,9 +34,10 @@ def may_have_parent(molecule: Any, smiles: str) -> bool:
 
 def parent_finder() -> Callable[[Any], Any]:
     """Common counter-ions go first, since one may be larger than the drug beside it."""
-    remover, uncharger = SaltRemover(), rdMolStandardize.Uncharger()
+    remover = SaltRemover()
     remover.salts += map(Chem.MolFromSmarts, LARGE_COUNTER_IONS.values())
     chooser = rdMolStandardize.LargestFragmentChooser(preferOrganic=True)
+    uncharger = rdMolStandardize.Uncharger()
 
     def parent(molecule: Any) -> Any:
         if len(Chem.GetMolFrags(molecule)) > 1:

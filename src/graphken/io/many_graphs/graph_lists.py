@@ -10,18 +10,19 @@ import pandas as pd
 from graphken.core.packed import bounds
 from graphken.errors import InputError
 from graphken.io.many_graphs.collection import Collection, collected, numbered
-from graphken.io.objects import IGNORED_TARGET, array_of, is_networkx, is_pyg, with_edge_index
+from graphken.io.objects import IGNORED_TARGET, array_of, is_loader, is_networkx, is_pyg, is_pyg_batch, with_edge_index
 from graphken.io.tables.table import Table, read_table
 
 MOST_CATEGORIES = 16  # A wider matrix of whole numbers holds counts.
-NODE_FEATURES, EDGE_FEATURES = ("x", "pos"), ("edge_attr", "edge_weight")
+NODE_FEATURES = ("x", "pos")
+EDGE_FEATURES = ("edge_attr", "edge_weight")
 
 
 def items_of(data: Any) -> list[Any]:
     """The graphs of a list, a dataset, a PyG loader or a PyG batch. One graph alone is a list of one."""
-    if hasattr(data, "dataset") and hasattr(data, "batch_sampler"):
+    if is_loader(data):
         data = _of_loader(data)
-    if hasattr(type(data), "to_data_list"):
+    if is_pyg_batch(data):
         return data.to_data_list()
     if is_pyg(data) or is_networkx(data):
         return [data]
@@ -40,40 +41,60 @@ def _of_loader(loader: Any) -> Any:
 
     batches = loader.batch_sampler
     sampler = loader.sampler if batches is None else getattr(batches, "sampler", batches)
-    whole = data.SequentialSampler, data.RandomSampler, data.WeightedRandomSampler
-    if isinstance(loader.dataset, data.IterableDataset) or isinstance(sampler, whole):
+    samplers_of_all = data.SequentialSampler, data.RandomSampler, data.WeightedRandomSampler
+    if isinstance(loader.dataset, data.IterableDataset) or isinstance(sampler, samplers_of_all):
         return loader.dataset
-    return [loader.dataset[row] for row in np.unique(np.hstack(list(iter(sampler)))).tolist()]
+    rows = np.unique(np.hstack(list(iter(sampler))))
+    return [loader.dataset[row] for row in rows.tolist()]
 
 
 def from_pyg(graphs: list[Any], ignore: Names[str]) -> Collection:
-    graphs = list(map(with_edge_index, graphs))
+    graphs = [with_edge_index(graph) for graph in graphs]
     sizes = np.array([graph.num_nodes or 0 for graph in graphs])
-    pairs = [np.zeros((2, 0), int) if graph.edge_index is None else array_of(graph.edge_index) for graph in graphs]
-    for place, (own, size) in enumerate(zip(pairs, sizes, strict=True)):
-        if own.ndim != 2 or len(own) != 2 or (own.size and (own.min() < 0 or own.max() >= size)):
-            raise InputError(f"The graph at index {place} needs an edge_index of two rows, with values below {size}.")
-    counts = np.array([own.shape[1] for own in pairs])
-    ends = np.hstack(pairs).astype(np.int64) + np.repeat(bounds(sizes)[:-1], counts)
+    edge_indices = [_edge_index(graph, sizes[place], place) for place, graph in enumerate(graphs)]
+    edge_counts = np.array([edge_index.shape[1] for edge_index in edge_indices])
+    ends = np.hstack(edge_indices).astype(np.int64) + np.repeat(bounds(sizes)[:-1], edge_counts)
+    owners = np.repeat(np.arange(len(graphs)), sizes)
+
     # z holds atomic numbers in PyG's molecules, and anything at all elsewhere.
     has_z = all(np.shape(getattr(graph, "z", 0)) == (size,) for graph, size in zip(graphs, sizes, strict=True))
-    nodes, edges = _stacked(graphs, NODE_FEATURES + ("z",) * has_z, sizes), _stacked(graphs, EDGE_FEATURES, counts)
-    targets = [None if graph.y is None else array_of(graph.y).ravel() for graph in graphs]
-    labels = [target[0].item() if target is not None and target.size == 1 else None for target in targets]
+    nodes = _stacked(graphs, (*NODE_FEATURES, "z") if has_z else NODE_FEATURES, sizes)
+    edges = _stacked(graphs, EDGE_FEATURES, edge_counts)
+
+    labels = [_single_target(graph) for graph in graphs]
     table = _listing([{} if label is None else {"label": label} for label in labels])
-    read = collected(table, np.repeat(np.arange(len(graphs)), sizes), ends, nodes, edges, ignore)
-    return replace(read, blanks=("",) if set(labels) == {-1, 1} else (-1, IGNORED_TARGET))
+    two_signs = set(labels) == {-1, 1}  # Then -1 cannot mean unlabelled.
+    blanks = ("",) if two_signs else (-1, IGNORED_TARGET)
+    return replace(collected(table, owners, ends, nodes, edges, ignore), blanks=blanks)
+
+
+def _edge_index(graph: Any, size: int, place: int) -> np.ndarray:
+    if graph.edge_index is None:
+        return np.zeros((2, 0), int)
+    ends = array_of(graph.edge_index)
+    if ends.ndim != 2 or len(ends) != 2 or (ends < 0).any() or (ends >= size).any():
+        raise InputError(f"The graph at index {place} needs an edge_index of two rows, with values below {size}.")
+    return ends
+
+
+def _single_target(graph: Any) -> Any:
+    """The graph's y, if that is one value."""
+    if graph.y is None:
+        return None
+    target = array_of(graph.y).ravel()
+    return target[0].item() if target.size == 1 else None
 
 
 def from_networkx(graphs: list[Any], ignore: Names[str]) -> Collection:
     nodes: list[dict[str, Any]] = []
-    edges, pairs = [], []
+    edges = []
+    pairs = []
     for graph in graphs:
         places = {node: place for place, node in enumerate(graph, len(nodes))}
-        nodes += [values for _, values in graph.nodes(data=True)]
-        for source, target, values in graph.edges(data=True):
+        nodes += [attributes for _, attributes in graph.nodes(data=True)]
+        for source, target, attributes in graph.edges(data=True):
             pairs.append((places[source], places[target]))
-            edges.append(values)
+            edges.append(attributes)
     owners = np.repeat(np.arange(len(graphs)), [len(graph) for graph in graphs])
     ends = np.array(pairs, np.int64).reshape(-1, 2).T
     return collected(_listing([graph.graph for graph in graphs]), owners, ends, _flat(nodes), _flat(edges), ignore)
@@ -86,6 +107,7 @@ def _listing(rows: list[dict[str, Any]]) -> Table:
 
 
 def _stacked(graphs: list[Any], names: tuple[str, ...], counts: np.ndarray) -> pd.DataFrame:
+    """The named attributes of all graphs as columns. `counts` holds the rows that each graph must have."""
     columns: dict[str, np.ndarray] = {}
     for name in names:
         parts = {int(place): getattr(graphs[place], name, None) for place in np.flatnonzero(counts)}
@@ -93,15 +115,17 @@ def _stacked(graphs: list[Any], names: tuple[str, ...], counts: np.ndarray) -> p
             continue
         arrays: list[np.ndarray] = []
         for place, part in parts.items():
-            if part is not None and len(part) == counts[place]:
-                arrays.append(array_of(part).reshape(len(part), -1))
-                if arrays[-1].shape[1] == arrays[0].shape[1]:
-                    continue
-            raise InputError(
-                f"The graph at index {place} needs {name} with {counts[place]} rows, as wide as the others'."
-            )
+            fits = part is not None and len(part) == counts[place]
+            if fits:
+                arrays.append(array_of(part).reshape(counts[place], -1))
+            if not fits or arrays[-1].shape[1] != arrays[0].shape[1]:
+                raise InputError(
+                    f"The graph at index {place} needs {name} with {counts[place]} rows, as wide as the others'."
+                )
         values = np.vstack(arrays)
-        columns |= numbered(values.astype(np.float32) if values.shape[1] > MOST_CATEGORIES else values, name)
+        if values.shape[1] > MOST_CATEGORIES:
+            values = values.astype(np.float32)
+        columns |= numbered(values, name)
     return _finite(pd.DataFrame(columns, index=range(counts.sum())))
 
 

@@ -1,8 +1,8 @@
 """Many graphs from a node table and an edge table with a graph-id column."""
 
 from collections.abc import Collection as Names
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,120 +10,176 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphken.core.cells import as_text, as_whole, days, plain, positions
-from graphken.core.column_kinds import kind_of
+from graphken.core.column_kinds import ANOTHER_ID, kind_of
 from graphken.errors import InputError, listing
 from graphken.io.many_graphs.collection import Collection, collected
+from graphken.io.options import FileFormat, ReadOptions
 from graphken.io.tables.columns import typed
 from graphken.io.tables.table import Table, read_table
 
 GRAPH_COLUMNS = ("graph", "graph_id", "graph id", "graphid")
 NODE_COLUMNS = ("id", "node", "node_id", "node id")
+SHORT_TABLE_ROWS = 100  # No column of a table this short is left out as free text or another id.
 
 
-def tables_in(folder: Path, encoding: str | None) -> tuple[Table, Table, Table | None]:
-    """The files called nodes, edges and, if there is one, graphs, with any ending."""
-    tables = {}
-    for role in ("node", "edge", "graph"):
-        files = sorted(path for path in folder.iterdir() if path.name.partition(".")[0].casefold() == f"{role}s")
-        if len(files) > 1:
-            raise InputError(f"{folder} holds {listing(path.name for path in files)}. Keep one.")
-        if not files and role != "graph":
-            raise InputError(f"{folder} holds neither the files of the TU format, nor nodes.csv and edges.csv.")
-        tables[role] = read_table(files[0], role, encoding) if files else None
-    return tables["node"], tables["edge"], tables["graph"]  # type: ignore[return-value]
+def from_folder(folder: Path, options: ReadOptions) -> Collection:
+    """From the files called nodes, edges and, if there is one, graphs, with any ending."""
+    nodes = _table_in(folder, "node", options.headed_format)
+    edges = _table_in(folder, "edge", options.headed_format)
+    if nodes is None or edges is None:
+        raise InputError(f"{folder} holds neither the files of the TU format, nor nodes.csv and edges.csv.")
+    return from_tables(nodes, edges, _table_in(folder, "graph", options.headed_format), options)
 
 
-def from_tables(
-    nodes: Table, edges: Table, graphs: Table | None, named: dict[str, Any], ignore: Names[str]
-) -> Collection:
-    """`named` holds the user's names for the columns graph, id, label, source and target, and says if labels
-    come from elsewhere.
+def _table_in(folder: Path, role: str, file_format: FileFormat) -> Table | None:
+    files = sorted(path for path in folder.iterdir() if path.name.partition(".")[0].casefold() == f"{role}s")
+    if len(files) > 1:
+        raise InputError(f"{folder} holds {listing(path.name for path in files)}. Keep one.")
+    return read_table(files[0], role, file_format) if files else None
 
-    Node ids need differ only within a graph. Where they differ throughout, the edges need no graph column.
-    """
-    graph = _column(nodes, named["graph"], GRAPH_COLUMNS, "--graph")
-    node = _column(nodes, named["id"], NODE_COLUMNS, "--id")
-    source, target = (edges.require(named[end] or end, f"--{end}") for end in ("source", "target"))
-    edge_graph = next(filter(None, map(edges.find, [graph, *GRAPH_COLUMNS])), None)
-    table, owners, per_graph = _graphs(nodes, graph, graphs, named["label"], graphs is None and not named["labels"])
 
-    keys = _keys(nodes, graph if edge_graph else None, node)
-    if (repeated := positions(keys, keys) != np.arange(len(keys))).any():
-        fix = "Keep one row per node." if edge_graph else f"Give {edges.name} a column {graph!r} too."
-        raise InputError(f"{nodes.place(int(repeated.argmax()))}: an earlier row has the same {node!r}. {fix}")
-    ends = np.array([positions(_keys(edges, edge_graph, end), keys) for end in (source, target)])
-    if (absent := (ends < 0).any(0)).any():
-        row = int(absent.argmax())
-        name = plain(edges.frame[source if ends[0, row] < 0 else target].iloc[row])
-        raise InputError(
-            f"{edges.place(row)}: {nodes.name} has no node {name!r}{' in that graph' * bool(edge_graph)} "
-            f"({absent.sum():,} such edges). Correct the id, or add the node."
-        )
-    if (crossing := owners[ends[0]] != owners[ends[1]]).any():
+def from_tables(nodes: Table, edges: Table, graphs: Table | None, options: ReadOptions) -> Collection:
+    """Node ids need differ only within a graph. Where they differ throughout, the edges need no graph column."""
+    graph_column = _column(nodes, options.graph, GRAPH_COLUMNS, "--graph")
+    id_column = _column(nodes, options.id, NODE_COLUMNS, "--id")
+    source = edges.require(options.source or "source", "--source")
+    target = edges.require(options.target or "target", "--target")
+    edge_graph_column = _first_present(edges, (graph_column, *GRAPH_COLUMNS))
+
+    if graphs is None:
+        frame, owners = _graphs_named_by(nodes, graph_column)
+    else:
+        frame, owners = _graphs_listed_in(graphs, nodes, graph_column)
+    labels_are_here = graphs is None and options.labels is None
+    graph_wide = _graph_wide_columns(nodes, owners, options.label, labels_are_here)
+    if graphs is None:
+        for name in graph_wide:
+            frame[name] = _first_given(nodes.frame[name], owners)
+    table = Table(frame, nodes.name if graphs is None else graphs.name)
+
+    keys = _keys(nodes, graph_column if edge_graph_column else None, id_column)
+    repeated = positions(keys, keys) != np.arange(len(keys))
+    if repeated.any():
+        fix = "Keep one row per node." if edge_graph_column else f"Give {edges.name} a column {graph_column!r} too."
+        raise InputError(f"{nodes.place(int(repeated.argmax()))}: an earlier row has the same {id_column!r}. {fix}")
+    ends = _ends(edges, (source, target), edge_graph_column, keys, nodes.name)
+    crossing = owners[ends[0]] != owners[ends[1]]
+    if crossing.any():
         raise InputError(f"{edges.place(int(crossing.argmax()))}: this edge joins two different graphs. Remove it.")
 
-    node_roles = {graph: "graph", node: "id"} | per_graph
-    edge_roles = {source: "source", target: "target"} | ({edge_graph: "graph"} if edge_graph else {})
-    frames = _features(nodes, node_roles, ignore), _features(edges, edge_roles, ignore)
-    read = collected(table, owners, ends, *frames, ignore)
-    read.roles.update(nodes=node_roles | read.roles["nodes"], edges=edge_roles | read.roles["edges"])
-    return read
+    node_roles = {graph_column: "graph", id_column: "id"} | dict.fromkeys(graph_wide, "belongs to the graph")
+    edge_roles = {source: "source", target: "target"}
+    if edge_graph_column:
+        edge_roles[edge_graph_column] = "graph"
+    node_features, unused_of_nodes = _features(nodes, node_roles, options.ignore)
+    edge_features, unused_of_edges = _features(edges, edge_roles, options.ignore)
+    collection = collected(table, owners, ends, node_features, edge_features, options.ignore)
+    roles = {
+        "nodes": node_roles | unused_of_nodes | collection.roles["nodes"],
+        "edges": edge_roles | unused_of_edges | collection.roles["edges"],
+    }
+    return replace(collection, roles=roles)
 
 
-def _column(table: Table, name: str | None, usual: tuple[str, ...], option: str) -> str:
-    return table.require(name or next(filter(table.find, usual), usual[0]), option)
+def _first_present(table: Table, names: tuple[str, ...]) -> str | None:
+    return next(filter(None, map(table.find, names)), None)
+
+
+def _column(table: Table, asked: str | None, usual: tuple[str, ...], option: str) -> str:
+    return table.require(asked or _first_present(table, usual) or usual[0], option)
 
 
 def _keys(table: Table, *columns: str | None) -> pa.Array:
-    parts = [as_text(table.frame[column]) for column in columns if column]
-    parts = list(map(as_whole, parts)) if len(columns) > 1 else parts
+    """The cells of the given columns, joined into one text for each row."""
+    names = [name for name in columns if name]
+    parts = [as_text(table.frame[name]) for name in names]
+    if len(columns) > 1:
+        parts = [as_whole(part) for part in parts]
     keys = pc.binary_join_element_wise(*parts, pa.scalar("\0", pa.large_string()))
     if keys.null_count:
         row = pc.index(keys.is_null(), True).as_py()
-        raise InputError(
-            f"{table.place(row)}: {' or '.join(repr(name) for name in columns if name)} is blank. Fill it in."
-        )
+        raise InputError(f"{table.place(row)}: {' or '.join(map(repr, names))} is blank. Fill it in.")
     return keys
 
 
-def _graphs(
-    nodes: Table, graph: str, graphs: Table | None, label: str | None, labels_here: bool
-) -> tuple[Table, np.ndarray, dict[str, str]]:
-    """A table with a row per graph, each node's row in it, and the node columns that belong to the graph."""
-    keys = _keys(nodes, graph)
-    if graphs is not None:
-        column = _column(graphs, graphs.find(graph), (*GRAPH_COLUMNS, "id"), "--graph")
-        owners = positions(keys, _keys(graphs, column))
-        if (owners < 0).any():
-            row = int(owners.argmin())
-            raise InputError(f"{nodes.place(row)}: the graph {keys[row].as_py()!r} is not in {graphs.name}. Add it.")
-        frame = graphs.frame.assign(id=graphs.frame[column]).drop(columns=[column] * (column != "id"))
-    else:
-        first, owners = np.unique(positions(keys, keys), return_inverse=True)
-        frame = pd.DataFrame({"id": nodes.frame[graph].iloc[first]})
-    per_graph = {}
-    for name in filter(None, map(nodes.find, dict.fromkeys([label or "label", "label", "suggested"]))):
+def _ends(
+    edges: Table, columns: tuple[str, str], graph_column: str | None, node_keys: pa.Array, nodes_name: str
+) -> np.ndarray:
+    """The rows of each edge's source and target, as two rows."""
+    ends = np.array([positions(_keys(edges, graph_column, column), node_keys) for column in columns])
+    absent = (ends < 0).any(axis=0)
+    if absent.any():
+        row = int(absent.argmax())
+        column = columns[0] if ends[0, row] < 0 else columns[1]
+        node = plain(edges.frame[column].iloc[row])
+        where = " in that graph" if graph_column else ""
+        raise InputError(
+            f"{edges.place(row)}: {nodes_name} has no node {node!r}{where} "
+            f"({absent.sum():,} such edges). Correct the id, or add the node."
+        )
+    return ends
+
+
+def _graphs_named_by(nodes: Table, graph_column: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """A row for each graph in order of appearance, and each node's row among them."""
+    keys = _keys(nodes, graph_column)
+    first_nodes, owners = np.unique(positions(keys, keys), return_inverse=True)
+    return pd.DataFrame({"id": nodes.frame[graph_column].iloc[first_nodes]}), owners
+
+
+def _graphs_listed_in(graphs: Table, nodes: Table, graph_column: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """The graphs' own table with its ids in `id`, and each node's row in it."""
+    keys = _keys(nodes, graph_column)
+    id_column = _column(graphs, graphs.find(graph_column), (*GRAPH_COLUMNS, "id"), "--graph")
+    owners = positions(keys, _keys(graphs, id_column))
+    if (owners < 0).any():
+        row = int(owners.argmin())
+        raise InputError(f"{nodes.place(row)}: the graph {keys[row].as_py()!r} is not in {graphs.name}. Add it.")
+    if id_column == "id":
+        return graphs.frame, owners
+    return graphs.frame.assign(id=graphs.frame[id_column]).drop(columns=id_column), owners
+
+
+def _graph_wide_columns(nodes: Table, owners: np.ndarray, label: str | None, labels_are_here: bool) -> list[str]:
+    """The node table's label columns that have one value to a graph. Others describe nodes, as an element does."""
+    label_column = nodes.find(label or "label")
+    graph_wide = []
+    for name in dict.fromkeys([label_column, nodes.find("label"), nodes.find("suggested")]):
+        if name is None:
+            continue
         values = pd.Series(as_text(nodes.frame[name]).to_pandas())
         differs = (values != values.groupby(owners).transform("first")) & values.notna()
         if not differs.any():
-            per_graph[name] = "belongs to the graph"
-            if graphs is None:
-                frame[name] = nodes.frame[name].where(values.notna().to_numpy()).groupby(owners).first().array
-        elif labels_here and name == nodes.find(label or "label"):  # Otherwise it describes nodes, as an element does.
+            graph_wide.append(name)
+        elif labels_are_here and name == label_column:
             raise InputError(
                 f"{nodes.place(int(differs.argmax()))}: this graph's nodes differ in {name!r}. Give a graph one label "
                 "or, if the column describes the nodes, pass the graphs' labels with --labels."
             )
-    return Table(frame, (nodes if graphs is None else graphs).name), owners, per_graph
+    return graph_wide
 
 
-def _features(table: Table, roles: dict[str, str], ignore: Names[str]) -> pd.DataFrame:
-    """The columns that describe nodes or edges. Those that cannot are added to `roles`, with the reason."""
-    columns, ignored = {}, set(map(table.find, ignore))
-    for name in table.frame.columns.difference(list(roles), sort=False):
-        column = table.frame[name] if name in ignored else typed(table, name)
-        if name not in ignored and len(column) > 100 and (kind := kind_of(column)) in ("text", "not used: another id"):
-            roles[name] = "not used: free text" if kind == "text" else kind
+def _first_given(column: pd.Series, owners: np.ndarray) -> pd.api.extensions.ExtensionArray:
+    """Each graph's first cell that is not blank."""
+    is_given = as_text(column).is_valid().to_numpy(zero_copy_only=False)
+    return column.where(is_given).groupby(owners).first().array
+
+
+def _features(table: Table, taken: Names[str], ignore: Names[str]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The columns that describe nodes or edges, and the reason for each that cannot."""
+    ignored = set(map(table.find, ignore))
+    columns = {}
+    unused = {}
+    for name in table.frame.columns.difference(list(taken), sort=False):
+        if name in ignored:  # It is listed as ignored later, and need not be readable.
+            columns[name] = table.frame[name].array
+            continue
+        column = typed(table, name)
+        kind = kind_of(column) if len(column) > SHORT_TABLE_ROWS else None
+        if kind == "text":
+            unused[name] = "not used: free text"
+        elif kind == ANOTHER_ID:
+            unused[name] = ANOTHER_ID
         else:
             columns[name] = days(column) if column.dtype.kind == "M" else column.array
-    return pd.DataFrame(columns, index=range(len(table.frame)))
+    return pd.DataFrame(columns, index=range(len(table.frame))), unused

@@ -16,7 +16,8 @@ from graphken.io.many_graphs.collection import Collection, collected, numbered
 from graphken.io.tables.table import Table
 
 INDICATOR = "_graph_indicator.txt"
-MAX_EMPTY_GRAPHS = 10**6
+MAX_EMPTY_GRAPHS = 10**6  # Without a file of labels, a wild graph number could claim any amount of memory.
+FOLDER_DEPTH = 2  # The files are looked for this many folders down.
 
 
 def holds_tu(folder: Path) -> bool:
@@ -34,41 +35,70 @@ def read_tu(path: Path, ignore: Names[str]) -> Collection:
         raise InputError(f"Cannot read {path}: {reason_of(error)}.") from error
 
 
-def _indicators(folder: Any, depth: int = 2) -> list[Any]:
+def _indicators(folder: Any, depth: int = FOLDER_DEPTH) -> list[Any]:
+    """The indicator files in a folder of the disk or of a zip, or else those below it."""
     entries = [entry for entry in folder.iterdir() if not entry.name.startswith((".", "__"))]
-    here = [entry for entry in entries if entry.name.endswith(INDICATOR)]
-    below = (found for entry in entries if depth and entry.is_dir() for found in _indicators(entry, depth - 1))
-    return here or list(below)
+    indicators = [entry for entry in entries if entry.name.endswith(INDICATOR)]
+    if indicators or not depth:
+        return indicators
+    for entry in entries:
+        if entry.is_dir():
+            indicators += _indicators(entry, depth - 1)
+    return indicators
+
+
+def _only_indicator(root: Any, path: Path) -> Any:
+    indicators = _indicators(root)
+    if len(indicators) != 1:
+        held = listing(file.name for file in indicators) or f"no file NAME{INDICATOR}"
+        raise InputError(f"{path} holds {held}. A TU zip or folder needs exactly one; unpack any other zip.")
+    return indicators[0]
+
+
+def _beside(indicator: Any, part: str) -> Any:
+    """The dataset's file NAME_part.txt."""
+    return indicator.parent / f"{indicator.name.removesuffix(INDICATOR)}_{part}.txt"
 
 
 def _read(root: Any, path: Path, ignore: Names[str]) -> Collection:
-    found = _indicators(root)
-    if len(found) != 1:
-        held = f"holds {listing(file.name for file in found)}" if found else f"holds no file NAME{INDICATOR}"
-        raise InputError(f"{path} {held}. A TU zip or folder needs exactly one; unpack any other zip.")
+    indicator = _only_indicator(root, path)
+    edge_file = _beside(indicator, "A")
+    label_file = _beside(indicator, "graph_labels")
+    owners = _numbers(indicator, np.int64, columns=1)[:, 0] - 1
+    pairs = _numbers(edge_file, np.int64, columns=2) - 1
+    node_count = len(owners)
 
-    def file(part: str) -> Any:
-        return found[0].parent / f"{found[0].name.removesuffix(INDICATOR)}_{part}.txt"
+    columns = {}
+    blanks: tuple[str, ...] = ()
+    if label_file.exists():
+        labels = _numbers(label_file, float, columns=1)[:, 0]
+        columns["label"] = labels
+        count = len(labels)
+        if set(np.unique(labels)) == {-1, 1}:  # Then -1 cannot mean unlabelled.
+            blanks = ("",)
+    else:
+        count = min(owners.max(initial=-1) + 1, node_count + MAX_EMPTY_GRAPHS)
+    _check(indicator, (owners < 0) | (owners >= count), f"graphs are numbered from 1 to {count:,}")
+    _check(edge_file, ((pairs < 0) | (pairs >= node_count)).any(axis=1), f"nodes are numbered from 1 to {node_count:,}")
+    _check(edge_file, owners[pairs[:, 0]] != owners[pairs[:, 1]], "this edge joins two different graphs")
 
-    def features(of: str, count: int) -> pd.DataFrame:
-        columns: dict[str, np.ndarray] = {}
-        for part, dtype in (("label", np.int64), ("attribute", float)):
-            if (source := file(f"{of}_{part}s")).exists():
-                columns |= numbered(_numbers(source, dtype, rows=count), f"{of} {part}")
-        return pd.DataFrame(columns, index=range(count))
+    table = Table(pd.DataFrame(columns, index=range(1, count + 1)), str(path))
+    nodes = _features(indicator, "node", node_count)
+    edges = _features(indicator, "edge", len(pairs))
+    collection = collected(table, owners, pairs.T, nodes, edges, ignore)
+    if _beside(indicator, "graph_attributes").exists():
+        collection.roles["graphs"] = {"graph attributes": "not used"}
+    return replace(collection, blanks=blanks)
 
-    owners, pairs = _numbers(found[0], np.int64, 1)[:, 0] - 1, _numbers(file("A"), np.int64, 2) - 1
-    labels = _numbers(file("graph_labels"), float, 1)[:, 0] if file("graph_labels").exists() else None
-    count = len(labels) if labels is not None else min(owners.max(initial=-1) + 1, len(owners) + MAX_EMPTY_GRAPHS)
-    _check(found[0], (owners < 0) | (owners >= count), f"graphs are numbered from 1 to {count:,}")
-    _check(file("A"), ((pairs < 0) | (pairs >= len(owners))).any(1), f"nodes are numbered from 1 to {len(owners):,}")
-    _check(file("A"), owners[pairs[:, 0]] != owners[pairs[:, 1]], "this edge joins two different graphs")
-    table = Table(pd.DataFrame({} if labels is None else {"label": labels}, index=range(1, count + 1)), str(path))
-    read = collected(table, owners, pairs.T, features("node", len(owners)), features("edge", len(pairs)), ignore)
-    if file("graph_attributes").exists():
-        read.roles["graphs"] = {"graph attributes": "not used"}
-    two_signs = labels is not None and set(np.unique(labels)) == {-1, 1}  # Then -1 cannot mean unlabelled.
-    return replace(read, blanks=("",) * two_signs)
+
+def _features(indicator: Any, noun: str, count: int) -> pd.DataFrame:
+    """Of the nodes or the edges. The format calls their categories labels, and their numbers attributes."""
+    columns: dict[str, np.ndarray] = {}
+    for part, dtype in (("label", np.int64), ("attribute", float)):
+        file = _beside(indicator, f"{noun}_{part}s")
+        if file.exists():
+            columns |= numbered(_numbers(file, dtype, rows=count), f"{noun} {part}")
+    return pd.DataFrame(columns, index=range(count))
 
 
 def _numbers(file: Any, dtype: type, columns: int | None = None, rows: int | None = None) -> np.ndarray:
@@ -83,11 +113,9 @@ def _numbers(file: Any, dtype: type, columns: int | None = None, rows: int | Non
         kind = "numbers" if dtype is float else "whole numbers"
         raise InputError(f"{file} must hold {kind} with commas between them: {str(error).strip()}.") from error
     if columns not in (None, values.shape[1]) or rows not in (None, len(values)):
-        raise InputError(
-            f"{file} has {len(values):,} lines of {values.shape[1]} values, "
-            + (f"but needs {columns} a line." if columns else f"but needs {rows:,} lines.")
-        )
-    _check(file, np.isinf(values).any(1), "a value is infinite")
+        needed = f"{columns} a line" if columns else f"{rows:,} lines"
+        raise InputError(f"{file} has {len(values):,} lines of {values.shape[1]} values, but needs {needed}.")
+    _check(file, np.isinf(values).any(axis=1), "a value is infinite")
     return values
 
 

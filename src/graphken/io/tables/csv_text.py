@@ -17,7 +17,8 @@ def as_csv(frame: pd.DataFrame) -> bytes:
     needs_quotes = any(pc.any(pc.match_substring_regex(column, r'[,"\r\n]')).as_py() for column in texts)
     content = io.BytesIO()
     content.write(frame.head(0).to_csv(index=False, lineterminator="\n").encode())
-    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if needs_quotes else "none")
+    quoting = "needed" if needs_quotes else "none"
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
     pyarrow.csv.write_csv(table, content, options)
     return content.getvalue()
 
@@ -33,4 +34,5 @@ def _cells(column: pd.Series) -> pa.Array:
     codes, distinct = pd.factorize(column)
     text = pa.array([str(value) for value in distinct.tolist()], pa.large_string())
     risky = pc.and_not(pc.match_substring_regex(text, FORMULA), pc.match_substring_regex(text, HARMLESS))
-    return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text).take(pa.array(codes, mask=codes < 0))
+    escaped = pc.utf8_replace_slice(text, 0, 0, "'")
+    return pc.if_else(risky, escaped, text).take(pa.array(codes, mask=codes < 0))

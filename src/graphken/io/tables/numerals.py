@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphken.core.cells import evenly_spaced
 from graphken.errors import InputError, listing
 from graphken.io.tables.table import Table
 
@@ -18,57 +19,83 @@ CURRENCY = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|
 # Without a space or a decimal mark, 12B is more likely a code than a measurement.
 WITH_UNIT = re.compile(rf"({CURRENCY}) {NUMBER}|[-+]?\d+(?:[\d.,]*\s|[.,][\d.,]*\d)((?:[^\W\d]|°)[^\s\d]{{0,7}})")
 MOST_LEVELS = 100  # Up to so many distinct values, a column that is not all numbers does well as a category.
-
-
-def sample_of(values: pd.Series) -> pd.Series:
-    return values.iloc[:: len(values) // 1000 + 1]
+SAMPLE_CELLS = 500  # A column's style is judged from at least this many cells.
+MOST_MIXED_UNITS = 4  # In a column of many measurements, more endings than this are codes and not units.
+FEWEST_GROUPED = 5  # It takes this many cells such as 3.650 to show that the mark groups thousands.
+ROWS_FOR_STYLE = 100  # The other columns are searched this far for a decimal comma.
 
 
 def without_unit(values: pd.Series, table: Table, name: str) -> pd.Series:
     """12.50 EUR as 12.50, if the column has one unit."""
-    sample = sample_of(values).drop_duplicates()
-    found = [match[1] or match[2] for match in map(WITH_UNIT.fullmatch, sample) if match]
-    units = sorted({unit.removesuffix("s") if len(unit) > 2 else unit for unit in found})
-    if 2 * len(found) <= len(sample) or len(units) > (4 if len(found) > MOST_LEVELS else 1):
+    sample = evenly_spaced(values, SAMPLE_CELLS).drop_duplicates()
+    written_units = [match[1] or match[2] for match in map(WITH_UNIT.fullmatch, sample) if match]
+    if len(written_units) <= len(sample) / 2:
         return values
-    if len(units) > 1:
+    units = sorted(set(map(_singular, written_units)))
+    if len(units) == 1:
+        unit = units[0]
+        return values.str.removeprefix(unit).str.removesuffix(f"{unit}s").str.removesuffix(unit)
+    if len(written_units) > MOST_LEVELS and len(units) <= MOST_MIXED_UNITS:
         raise InputError(
             f"{table.name}: {name!r} mixes the units {listing(units)}. Use one, or pass --ignore {name!r}."
         )
-    return values.str.removeprefix(units[0]).str.removesuffix(f"{units[0]}s").str.removesuffix(units[0])
+    return values
+
+
+def _singular(unit: str) -> str:
+    """Days are day, but ms is not m."""
+    return unit.removesuffix("s") if len(unit) > 2 else unit
 
 
 def parsed(values: pd.Series, table: Table) -> pd.Series:
     """Floats, in the style that more of the values fit, and NaN for the others."""
-    bare = values.str.replace(SIGNS, "", regex=True).str.replace("\N{MINUS SIGN}", "-")
-    bare = bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+    bare = _without_signs(values)
     has_digit = bare.str.contains(r"^[^eE]*\d")
-    point, comma = (bare.str.contains(style) & has_digit for style in (POINT_STYLE, COMMA_STYLE))
-    use_comma = comma.sum() > point.sum()
-    if point.all() and comma.all() and bare.str.contains("[.,]").any():
-        use_comma = _has_decimal_commas(bare, table)
-    bare = bare.str.replace(".", "").str.replace(",", ".") if use_comma else bare.str.replace(",", "")
-    numbers = pc.cast(pa.array(bare.where(comma if use_comma else point)), pa.float64())
+    fits_point_style = bare.str.contains(POINT_STYLE) & has_digit
+    fits_comma_style = bare.str.contains(COMMA_STYLE) & has_digit
+    if fits_point_style.all() and fits_comma_style.all() and bare.str.contains("[.,]").any():
+        decimal_commas = _has_decimal_commas(bare, table)
+    else:
+        decimal_commas = fits_comma_style.sum() > fits_point_style.sum()
+    if decimal_commas:
+        standard = bare.str.replace(".", "").str.replace(",", ".").where(fits_comma_style)
+    else:
+        standard = bare.str.replace(",", "").where(fits_point_style)
+    numbers = pc.cast(pa.array(standard), pa.float64())
     return pd.Series(numbers.to_numpy(zero_copy_only=False), values.index)
+
+
+def _without_signs(values: pd.Series) -> pd.Series:
+    """No currency signs or spaces, and a leading hyphen for every way of writing a negative number."""
+    bare = values.str.replace(SIGNS, "", regex=True)
+    bare = bare.str.replace("\N{MINUS SIGN}", "-")
+    bare = bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True)  # (3), as in accounts
+    return bare.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)  # 3-
 
 
 def in_thousands(values: pd.Series, mark: str) -> bool:
     """Whether 3.650 stands beside 762. Had they decimals, they would be 3.65 and 762, or 3.650 and 762.000."""
-    cells = pc.unique(pa.array(sample_of(values)))
+    cells = pc.unique(pa.array(evenly_spaced(values, SAMPLE_CELLS)))
 
     def count(pattern: str) -> int:
         return pc.sum(pc.match_substring_regex(cells, pattern), min_count=0).as_py()
 
-    first = rf"^[-+]?[1-9]\d?\d?[{mark}]"
-    if not (count(rf"{first}\d\d0$") and count(r"^[-+]?[1-9]\d*$")):
+    first_group = rf"^[-+]?[1-9]\d?\d?[{mark}]"
+    if not count(rf"{first_group}\d\d0$"):  # no trailing zero
         return False
-    return count(rf"{first}\d\d\d$") == count(f"[{mark}]") >= 5
+    if not count(r"^[-+]?[1-9]\d*$"):  # no number without the mark
+        return False
+    grouped = count(rf"{first_group}\d\d\d$")
+    return grouped >= FEWEST_GROUPED and grouped == count(f"[{mark}]")
 
 
 def _has_decimal_commas(values: pd.Series, table: Table) -> bool:
     """For such as 1,250 or 1.250. If the column does not tell, the separator between cells does."""
-    by_points = table.separator != "," and in_thousands(values, ".")
-    if by_points or in_thousands(values, ",") or table.separator != ";":
-        return by_points
-    first_rows = (column for _, column in table.frame.head(100).items())
-    return values.str.contains(",").any() or any(own.str.contains(r"^-?[\d.]+,\d+\W*$").any() for own in first_rows)
+    if table.separator != "," and in_thousands(values, "."):
+        return True
+    if in_thousands(values, ",") or table.separator != ";":
+        return False
+    if values.str.contains(",").any():
+        return True
+    first_rows = table.frame.head(ROWS_FOR_STYLE)
+    return any(column.str.contains(r"^-?[\d.]+,\d+\W*$").any() for _, column in first_rows.items())

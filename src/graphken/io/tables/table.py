@@ -4,27 +4,33 @@ import csv
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
 
 from graphken.errors import InputError, listing, reason_of
+from graphken.io.options import FileFormat
 from graphken.io.tables import delimited, workbooks
+from graphken.io.tables.headers import column_names
 from graphken.io.text_files import text_of
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
-LARGE_PARQUET = 2**23  # bytes
+PARQUET_ENDINGS = (".parquet", ".pq")
+LARGE_PARQUET = 2**23  # From this many bytes, a file may be read a column at a time.
+DEFAULT_FORMAT = FileFormat()
 
 
 class AbsentColumn(InputError):
+    """A table lacks the `column` that the option `keyword` names."""
+
     def __init__(self, message: str, option: str = "", column: str = "") -> None:
         super().__init__(message)
-        self.keyword, self.column = option.removeprefix("--"), column
+        self.keyword = option.removeprefix("--")
+        self.column = column
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,20 +47,26 @@ class Table:
         matches = [name for name in self.frame.columns if name.casefold() == str(column).strip().casefold()]
         if len(matches) > 1:
             raise InputError(f"{self.name}: {column!r} could mean {listing(matches)}. Give the exact name.")
-        return matches[0] if matches else self.frame.columns[-1] if column == "last" and self.no_header else None
+        if matches:
+            return matches[0]
+        if column == "last" and self.no_header:
+            return self.frame.columns[-1]
+        return None
 
     def require(self, column: str, option: str) -> str:
-        found = self.find(column)
-        if found is None:
+        """As `find`. If there is no such column, the error points to the option that names one."""
+        name = self.find(column)
+        if name is None:
             raise AbsentColumn(
                 f"{self.name} has no column {column!r}. Its columns are {listing(self.frame.columns)}; "
                 f"name the right one with {option}.",
                 option,
                 column,
             )
-        return found
+        return name
 
     def place(self, position: int) -> str:
+        """The file and row, for a message."""
         return f"{self.name}, row {self.frame.index[position]}"
 
     def __len__(self) -> int:
@@ -66,7 +78,8 @@ class Table:
 
     def chunks(self, column: str, size: int) -> Iterator[tuple[int, pd.Series]]:
         """A column in pieces, each with the position of its first row."""
-        return ((start, self.frame[column].iloc[start : start + size]) for start in range(0, len(self), size))
+        for start in range(0, len(self), size):
+            yield start, self.frame[column].iloc[start : start + size]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +95,12 @@ class ParquetTable(Table):
         return self.file.metadata.num_rows
 
     def only(self, columns: list[str]) -> Table:
+        row_numbers = pd.RangeIndex(1, len(self) + 1)
+        if not columns:
+            return Table(pd.DataFrame(index=row_numbers), self.name)
         with _reading(self.name, "Parquet"):
-            read = (
-                self.file.read(columns).to_pandas(ignore_metadata=True)
-                if columns
-                else pd.DataFrame(index=range(len(self)))
-            )
-        return Table(read.set_axis(pd.RangeIndex(1, len(self) + 1)), self.name)
+            frame = self.file.read(columns).to_pandas(ignore_metadata=True)
+        return Table(frame.set_axis(row_numbers), self.name)
 
     def chunks(self, column: str, size: int) -> Iterator[tuple[int, pd.Series]]:
         start = 0
@@ -98,48 +110,55 @@ class ParquetTable(Table):
                 start += len(batch)
 
 
-def read_table(
-    source: TableSource, role: str, encoding: str | None = None, lazily: bool = False, no_header: bool = False
-) -> Table:
-    """With `lazily`, a large Parquet file stays on disk: its rows then come only through `only` and `chunks`.
+def read_table(source: TableSource, role: str, file_format: FileFormat = DEFAULT_FORMAT, lazily: bool = False) -> Table:
+    """`role` says what a row is, such as "node" or "label". It picks a workbook's sheet, and appears in messages.
 
-    With `no_header`, the columns of a text file or a sheet are called 1, 2 and so on.
+    With `lazily`, a large Parquet file stays on disk: its rows then come only through `only` and `chunks`.
     """
     if isinstance(source, pd.DataFrame):
         return _from_frame(source, f"the {role} table")
     if not isinstance(source, str | PathLike):
         raise InputError(f"The {role} table must be a path or a pandas DataFrame, not {type(source).__name__}.")
     path = Path(source)
+    ending = path.suffix.lower()
     with _reading(path, role):
-        if path.suffix.lower() in workbooks.ENDINGS:
-            return _from_text(workbooks.sheet_as_csv(path, role), str(path), no_header, ",")
-        if path.suffix.lower() not in (".parquet", ".pq"):
-            text = text_of(path, encoding)
-            return _from_text(delimited.without_comments(text) if role.endswith("edge") else text, str(path), no_header)
-        if lazily and path.is_file() and path.stat().st_size >= LARGE_PARQUET:
-            from pyarrow.parquet import ParquetFile
+        if ending in PARQUET_ENDINGS:
+            return _from_parquet(path, lazily)
+        if ending in workbooks.ENDINGS:
+            return table_in_text(workbooks.sheet_as_csv(path, role), str(path), replace(file_format, separator=","))
+        text = text_of(path, file_format.encoding)
+        if role.endswith("edge"):
+            text = delimited.without_comments(text)
+        return table_in_text(text, str(path), file_format)
 
-            file = ParquetFile(path, pre_buffer=False)
-            columns = file.schema_arrow.empty_table().to_pandas(ignore_metadata=True)
-            return ParquetTable(columns.loc[:, ~columns.columns.str.startswith("__index_level_")], str(path), file=file)
-        return _from_frame(pd.read_parquet(path), str(path))
+
+def table_in_text(text: str, name: str, file_format: FileFormat) -> Table:
+    frame, separator = delimited.cells_of(text, name, file_format)
+    return Table(frame, name, separator, file_format.no_header)
 
 
 @contextmanager
 def _reading(path: Path | str, role: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, csv.Error, pa.ArrowException, duckdb.Error, zipfile.BadZipFile) as error:
+    except (OSError, csv.Error, pa.ArrowException, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path} as the {role} table: {reason_of(error)}.") from error
 
 
+def _from_parquet(path: Path, lazily: bool) -> Table:
+    if not (lazily and path.is_file() and path.stat().st_size >= LARGE_PARQUET):
+        return _from_frame(pd.read_parquet(path), str(path))
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(path, pre_buffer=False)
+    no_rows = file.schema_arrow.empty_table().to_pandas(ignore_metadata=True)
+    is_unnamed_index = no_rows.columns.str.startswith("__index_level_")
+    return ParquetTable(no_rows.loc[:, ~is_unnamed_index], str(path), file=file)
+
+
 def _from_frame(frame: pd.DataFrame, name: str) -> Table:
-    if any(level is not None and level not in frame.columns for level in frame.index.names):
+    has_named_index = any(level is not None and level not in frame.columns for level in frame.index.names)
+    if has_named_index:
         frame = frame.reset_index()
-    frame = frame.set_axis(delimited.column_names([str(column) for column in frame.columns], name), axis=1)
+    frame = frame.set_axis(column_names([str(column) for column in frame.columns], name), axis=1)
     return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), name)
-
-
-def _from_text(text: str, name: str, no_header: bool, separator: str = "") -> Table:
-    frame, separator = delimited.cells_of(text, name, no_header, separator)
-    return Table(frame, name, separator, no_header)

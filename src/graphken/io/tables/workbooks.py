@@ -8,6 +8,7 @@ import struct
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 from graphken.errors import InputError, listing
 from graphken.io.archives import check_unpacked_size
@@ -18,6 +19,7 @@ FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
 ODS_TAG = re.compile(rb"<table:table(-row|-cell|)(?=[ />])([^>]*)>")
 ODS_REPEATS = re.compile(rb'-repeated="(\d{1,12})"')
 XLSB_CORNERS = b"\x94\x01\x10"  # starts the record of a sheet's first and last row and column
+XLSB_HEAD_BYTES = 1024  # That record is looked for this far into a sheet.
 
 
 def sheet_as_csv(path: Path, role: str) -> str:
@@ -29,26 +31,39 @@ def sheet_as_csv(path: Path, role: str) -> str:
         _check_extent(path)
     try:
         with CalamineWorkbook.from_path(path) as book:
-            every = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
-            sheets = {name: sheet for name, sheet in every.items() if sheet.height}
-            named = [name for name in sheets if name.strip().casefold() in (role, f"{role}s")]
-            named = named or [name for name, sheet in sheets.items() if sheet.width > 1]  # Notes have one column.
-            if len(named or sheets) > 1:
-                raise InputError(f"{path} has the sheets {listing(sheets)}. Call the one to read {role + 's'!r}.")
-            rows = sheets[(named or list(sheets))[0]].to_python(skip_empty_area=False) if sheets else []
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+            rows = _rows_of_sheet(sheets, path, role)
     except CalamineError as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}.") from error
-    first = min((next((place for place, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
+    margin = min(map(_leading_blanks, rows), default=0)
     text = io.StringIO()
-    whole = (
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row[first:]] for row in rows
-    )
-    csv.writer(text).writerows(whole)
+    csv.writer(text).writerows(map(_as_typed, row[margin:]) for row in rows)
     return text.getvalue()
 
 
+def _rows_of_sheet(sheets: dict[str, Any], path: Path, role: str) -> list[list[Any]]:
+    filled = [name for name, sheet in sheets.items() if sheet.height]
+    if not filled:
+        return []
+    named_for_role = [name for name in filled if name.strip().casefold() in (role, f"{role}s")]
+    tables = [name for name in filled if sheets[name].width > 1]  # Notes have one column.
+    candidates = named_for_role or tables or filled
+    if len(candidates) > 1:
+        raise InputError(f"{path} has the sheets {listing(filled)}. Call the one to read {role + 's'!r}.")
+    return sheets[candidates[0]].to_python(skip_empty_area=False)
+
+
+def _leading_blanks(row: list[Any]) -> int:
+    return next((place for place, cell in enumerate(row) if cell != ""), len(row))
+
+
+def _as_typed(cell: Any) -> Any:
+    """A workbook stores the id 7 as 7.0."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
 def _check_extent(path: Path) -> None:
-    """An .xls sheet is too small to need this."""
+    """Refuse a sheet that would not fit in memory, before it is read. An .xls sheet is too small to need this."""
     measures = {
         r"xl/worksheets/[^/]+\.xml": _xlsx_extent,
         r"xl/worksheets/[^/]+\.bin": _xlsb_extent,
@@ -72,31 +87,46 @@ def _check_extent(path: Path) -> None:
 
 
 def _xlsx_extent(sheet: bytes) -> tuple[int, int]:
-    rows, columns = 0, {b"A"}
+    last_row = 0
+    column_letters = {b"A"}
     for cell in FILLED_CELL.finditer(sheet):
-        rows = max(rows, int(cell[2]))
-        columns.add(cell[1])
-    last = max(columns, key=lambda letters: (len(letters), letters))
-    return rows, sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
+        last_row = max(last_row, int(cell[2]))
+        column_letters.add(cell[1])
+    return last_row, max(map(_column_number, column_letters))
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, Z is 26 and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
 
 def _xlsb_extent(sheet: bytes) -> tuple[int, int]:
-    corners = sheet[:1024].partition(XLSB_CORNERS)[2] or bytes(16)
+    corners = sheet[:XLSB_HEAD_BYTES].partition(XLSB_CORNERS)[2]
+    if not corners:
+        return 1, 1
     _, last_row, _, last_column = struct.unpack_from("<4I", corners)
     return last_row + 1, last_column + 1
 
 
 def _ods_extent(content: bytes) -> tuple[int, int]:
     """Of the largest sheet. Runs of like rows and cells are written once, with their length."""
-    extents, row, column = [(0, 0)], 0, 0
+    extents = [(0, 0)]
+    row = column = 0
     for tag in ODS_TAG.finditer(content):
-        count = int(found[1]) if (found := ODS_REPEATS.search(tag[2])) else 1
-        if not tag[1]:
-            extents, row = [*extents, (0, 0)], 0
-        elif tag[1] == b"-row":
-            row, column = row + count, 0
-        else:
+        part, attributes = tag.groups()
+        repeats = ODS_REPEATS.search(attributes)
+        count = int(repeats[1]) if repeats else 1
+        if part == b"-row":
+            row += count
+            column = 0
+        elif part == b"-cell":
             column += count
-            if b"value-type" in tag[2]:
+            if b"value-type" in attributes:
                 extents[-1] = row, max(column, extents[-1][1])
+        else:  # A new sheet starts.
+            extents.append((0, 0))
+            row = 0
     return max(extents, key=math.prod)

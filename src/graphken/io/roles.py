@@ -1,0 +1,4 @@
+"""What the summary says of a column that is left out."""
+
+IGNORED = "not used: ignored"
+REPLACED = "not used: other labels were given"
