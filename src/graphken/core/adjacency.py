@@ -12,6 +12,12 @@ from graphken.runtime import checkpoints, sweeps, threads, workspace
 
 EDGES_AT_ONCE = 2**20
 ENTRIES_PER_MARK = 2**16  # Ranges of rows start and end at marks.
+MOST_MARKS = 2**14
+MOST_STORED_ONES = 2**22  # From this many entries, the weights of an unweighted graph take no memory.
+
+# An entry is sorted as one 64-bit key: its row, its column, and a last bit that marks an edge turned round.
+COLUMN_BITS = 31
+ROW_SHIFT = COLUMN_BITS + 1
 
 
 class EdgeList(NamedTuple):
@@ -24,6 +30,25 @@ class EdgeList(NamedTuple):
     target_start: int = 0
 
 
+class _Entries(NamedTuple):
+    keys: np.ndarray
+    weights: np.ndarray  # empty if the graph has none
+
+
+class _SortedRuns(NamedTuple):
+    """Runs of entries, one after another, each sorted by itself."""
+
+    entries: _Entries
+    marks: np.ndarray  # row numbers, from 0 to the number of nodes
+    cuts: np.ndarray  # by run and mark: where the run's entries from that row on start
+
+
+class _RowRange(NamedTuple):
+    counts: np.ndarray  # each row's number of entries
+    columns: np.ndarray
+    weights: np.ndarray  # empty if the graph has none
+
+
 def adjacency_of(lists: Sequence[EdgeList], node_count: int, directed: bool) -> sparse.csr_array:
     """Entry (i, j) weighs the edge j -> i. Repeats add their weights, or count once when there are none.
 
@@ -33,11 +58,15 @@ def adjacency_of(lists: Sequence[EdgeList], node_count: int, directed: bool) -> 
     count = int(state["starts"][-1])
     if state["weights"] is not None:
         weights = state["weights"][:count]
-    else:  # A long list of ones is not stored.
-        weights = np.ones(count, np.float32) if count < 2**22 else np.broadcast_to(np.float32(1), count)
+    elif count < MOST_STORED_ONES:
+        weights = np.ones(count, np.float32)
+    else:
+        weights = np.broadcast_to(np.float32(1), count)
     matrix = sparse.csr_array((node_count, node_count), dtype=np.float32)
     # Set directly, since SciPy's checks would read and copy the arrays.
-    matrix.data, matrix.indices, matrix.indptr = weights, state["others"][:count], state["starts"]
+    matrix.data = weights
+    matrix.indices = state["others"][:count]
+    matrix.indptr = state["starts"]
     matrix.has_canonical_format = True
     return matrix
 
@@ -49,81 +78,125 @@ def rows_of(matrix: sparse.csr_array, rows: sweeps.Rows) -> sparse.csr_array:
         places: Any = slice(starts[rows.start], starts[rows.stop])
         counts = np.diff(starts[rows.start : rows.stop + 1])
     else:
-        places, counts = spans(starts, rows), starts[rows + 1] - starts[rows]
-    weights, others = (workspace.read(part, places) for part in (matrix.data, matrix.indices))
-    return sparse.csr_array(
-        (np.ascontiguousarray(weights), others, bounds(counts).astype(np.int32)), (len(counts), matrix.shape[1])
-    )
+        places = spans(starts, rows)
+        counts = starts[rows + 1] - starts[rows]
+    weights = np.ascontiguousarray(workspace.read(matrix.data, places))
+    columns = workspace.read(matrix.indices, places)
+    return sparse.csr_array((weights, columns, bounds(counts).astype(np.int32)), (len(counts), matrix.shape[1]))
 
 
 def _sorted(lists: Sequence[EdgeList], node_count: int, directed: bool) -> dict[str, Any]:
-    """Each run of edges is sorted into a list of keys. A range of rows then takes its share of every run."""
-    weighted = any(own.weights is not None for own in lists)
-    total = sum(len(own.sources) for own in lists) * (2 - directed)
-    keys, values = workspace.empty((total,), np.int64), workspace.empty((total * weighted,), np.float32)
-    runs = [(own, block) for own in lists for block in sweeps.blocks(len(own.sources), EDGES_AT_ONCE)]
-    offsets = bounds([(block.stop - block.start) * (2 - directed) for _, block in runs])
-    marks = np.unique(
-        np.linspace(0, node_count, 1 + min(node_count, total // ENTRIES_PER_MARK + 1, 2**14)).astype(np.int64)
-    )
+    """The matrix's three arrays, by a merge sort: a range of rows takes its share of every sorted run."""
+    weighted = any(edges.weights is not None for edges in lists)
+    runs = _sorted_runs(lists, node_count, directed, weighted)
+    limits = _range_limits(runs.cuts)
+    range_count = len(limits) - 1
+
+    def merge(place: int) -> _RowRange:
+        return _merged(runs, limits[place], limits[place + 1], weighted)
+
+    most_entries = len(runs.entries.keys)
+    columns = workspace.empty((most_entries,), np.int32)
+    weights = workspace.empty((most_entries,), np.float32) if weighted else None
+    counts = []
+    filled = 0
+    for rows in threads.in_threads(merge, range(range_count), range_count > 2):
+        workspace.write(columns, filled, rows.columns)
+        if weights is not None:
+            workspace.write(weights, filled, rows.weights)
+        counts.append(rows.counts)
+        filled += len(rows.columns)
+    starts = bounds(np.concatenate(counts))
+    if filled <= np.iinfo(np.int32).max:
+        starts = starts.astype(np.int32)
+    return {"starts": starts, "others": columns, "weights": weights}
+
+
+def _sorted_runs(lists: Sequence[EdgeList], node_count: int, directed: bool, weighted: bool) -> _SortedRuns:
+    entries_per_edge = 1 if directed else 2
+    total = entries_per_edge * sum(len(edges.sources) for edges in lists)
+    keys = workspace.empty((total,), np.int64)
+    weights = workspace.empty((total if weighted else 0,), np.float32)
+    runs = [(edges, block) for edges in lists for block in sweeps.blocks(len(edges.sources), EDGES_AT_ONCE)]
+    offsets = bounds([entries_per_edge * (block.stop - block.start) for _, block in runs])
+    gaps = min(node_count, total // ENTRIES_PER_MARK + 1, MOST_MARKS)
+    marks = np.unique(np.linspace(0, node_count, gaps + 1).astype(np.int64))
 
     def sort_run(place: int) -> np.ndarray:
-        own, weights = _keys(*runs[place], directed, weighted)
-        workspace.write(keys, offsets[place], own)
+        edges, block = runs[place]
+        entries = _in_order(_entries_of(edges, block, directed, weighted))
+        workspace.write(keys, offsets[place], entries.keys)
         if weighted:
-            workspace.write(values, offsets[place], weights)
-        return offsets[place] + np.searchsorted(own, marks << 32)
+            workspace.write(weights, offsets[place], entries.weights)
+        return offsets[place] + np.searchsorted(entries.keys, marks << ROW_SHIFT)
 
-    cuts = np.array(list(threads.in_threads(sort_run, range(len(runs)), len(runs) > 2)), np.int64).reshape(
-        -1, len(marks)
+    cuts = list(threads.in_threads(sort_run, range(len(runs)), len(runs) > 2))
+    return _SortedRuns(_Entries(keys, weights), marks, np.array(cuts, np.int64).reshape(-1, len(marks)))
+
+
+def _range_limits(cuts: np.ndarray) -> np.ndarray:
+    """The marks at which to divide the rows, so that a range has about the entries of one undirected run."""
+    entries_before_mark = (cuts - cuts[:, :1]).sum(axis=0)
+    range_of_mark = entries_before_mark // (2 * EDGES_AT_ONCE)
+    first_marks = np.flatnonzero(np.diff(range_of_mark)) + 1
+    last_mark = cuts.shape[1] - 1
+    return np.unique([0, *first_marks, last_mark])
+
+
+def _merged(runs: _SortedRuns, first_mark: int, last_mark: int, weighted: bool) -> _RowRange:
+    """The rows between two marks, without self-loops and edges of no weight."""
+    shares = [slice(start, stop) for start, stop in runs.cuts[:, [first_mark, last_mark]]]
+    if not shares:  # There are no edges.
+        shares = [slice(0, 0)]
+    entries = _Entries(
+        np.concatenate([workspace.read(runs.entries.keys, share) for share in shares]),
+        np.concatenate([workspace.read(runs.entries.weights, share) for share in shares]),
     )
-    before = (cuts - cuts[:, :1]).sum(0)  # the entries before each mark
-    chosen = np.unique([0, *np.flatnonzero(np.diff(before // (2 * EDGES_AT_ONCE))) + 1, len(marks) - 1])
-
-    def merge_range(place: int) -> tuple[np.ndarray, ...]:
-        first, last = chosen[place], chosen[place + 1]
-        shares = [slice(low, high) for low, high in cuts[:, [first, last]]] or [slice(0, 0)]
-        own, weights = (np.concatenate([workspace.read(array, share) for share in shares]) for array in (keys, values))
-        own, weights = _distinct(*_in_order(own, weights))
-        rows, others = own >> 31, (own & (2**31 - 1)).astype(np.int32)
-        kept = (rows != others) & (weights > 0 if weighted else True)
-        counts = np.diff(np.searchsorted(rows[kept], np.arange(marks[first], marks[last] + 1)))
-        return counts, others[kept], weights[kept] if weighted else weights
-
-    others, weights = workspace.empty((total,), np.int32), workspace.empty((total,), np.float32) if weighted else None
-    counts, filled = [], 0
-    for own_counts, own_others, own_weights in threads.in_threads(merge_range, range(len(chosen) - 1), len(chosen) > 3):
-        workspace.write(others, filled, own_others)
-        if weights is not None:
-            workspace.write(weights, filled, own_weights)
-        counts.append(own_counts)
-        filled += len(own_others)
-    starts = bounds(np.concatenate(counts))
-    return {"starts": starts.astype(np.int32) if filled < 2**31 else starts, "others": others, "weights": weights}
+    entries = _distinct(_in_order(entries))
+    rows = entries.keys >> COLUMN_BITS
+    columns = (entries.keys & (2**COLUMN_BITS - 1)).astype(np.int32)
+    weights = entries.weights
+    kept = rows != columns
+    if weighted:
+        kept &= weights > 0
+        weights = weights[kept]
+    row_starts = np.searchsorted(rows[kept], np.arange(runs.marks[first_mark], runs.marks[last_mark] + 1))
+    return _RowRange(np.diff(row_starts), columns[kept], weights)
 
 
-def _keys(edges: EdgeList, block: slice, directed: bool, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The row, the column, and a last bit that marks an edge turned round."""
+def _entries_of(edges: EdgeList, block: slice, directed: bool, weighted: bool) -> _Entries:
     sources = workspace.read(edges.sources, block).astype(np.int64) + edges.source_start
     targets = workspace.read(edges.targets, block).astype(np.int64) + edges.target_start
-    keys = np.concatenate([targets << 32 | sources << 1, *([] if directed else [sources << 32 | targets << 1 | 1])])
-    weights = np.ones(weighted * len(sources)) if edges.weights is None else edges.weights[block]
-    return _in_order(keys, np.tile(weights, 2 - directed))
+    if not weighted:
+        weights = np.zeros(0)
+    elif edges.weights is None:  # Another relation has weights.
+        weights = np.ones(len(sources))
+    else:
+        weights = edges.weights[block]
+    keys = targets << ROW_SHIFT | sources << 1
+    if directed:
+        return _Entries(keys, weights)
+    turned_round = sources << ROW_SHIFT | targets << 1 | 1
+    return _Entries(np.concatenate([keys, turned_round]), np.tile(weights, 2))
 
 
-def _in_order(keys: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if not len(weights):
-        keys.sort()
-        return keys, weights
-    order = np.argsort(keys, kind="stable")
-    return keys[order], weights[order]
+def _in_order(entries: _Entries) -> _Entries:
+    if not len(entries.weights):
+        entries.keys.sort()
+        return entries
+    order = np.argsort(entries.keys, kind="stable")
+    return _Entries(entries.keys[order], entries.weights[order])
 
 
-def _distinct(keys: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Without the last bit."""
-    if len(weights):
-        first = np.flatnonzero(np.diff(keys, prepend=-1))
-        keys, weights = keys[first], np.add.reduceat(weights, first)
+def _distinct(entries: _Entries) -> _Entries:
+    """One entry for each row and column, with keys that have lost their last bit."""
+    keys, weights = entries
+    if len(weights):  # Repeats in one direction add up.
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        keys = keys[firsts]
+        weights = np.add.reduceat(weights, firsts)
     keys >>= 1
-    fresh = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
-    return keys[fresh], np.maximum.reduceat(weights, np.flatnonzero(fresh)) if len(weights) else weights
+    is_first = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
+    if len(weights):  # Of the two directions, the larger counts.
+        weights = np.maximum.reduceat(weights, np.flatnonzero(is_first))
+    return _Entries(keys[is_first], weights)

@@ -19,7 +19,8 @@ WHOLE_AS_FLOAT = r"^(-?\d+)\.0$"  # as pandas saves a column of whole numbers th
 
 def plain(value: Any) -> Any:
     """A cell as a Python value: None when blank, and an int for the 3.0 that pandas makes of 3."""
-    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, str):
         return unicodedata.normalize("NFC", value.strip()) or None
     if pd.api.types.is_scalar(value) and pd.isna(value):
@@ -33,7 +34,9 @@ def as_text(column: pd.Series) -> pa.Array:
         text = pc.cast(pa.array(column), pa.large_string())
     else:
         text = pa.array([None if cell is None else str(cell) for cell in map(plain, column)], pa.large_string())
-    text = pc.utf8_trim_whitespace(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
+    if isinstance(text, pa.ChunkedArray):
+        text = text.combine_chunks()
+    text = pc.utf8_trim_whitespace(text)
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():  # An accent may be part of its letter, or follow it.
         text = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()], pa.large_string())
     return pc.if_else(pc.equal(text, ""), None, text)
@@ -45,18 +48,29 @@ def positions(wanted: pa.Array, among: pa.Array) -> np.ndarray:
 
 
 def as_whole(ids: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(ids, WHOLE_AS_FLOAT, r"\1") if pc.any(pc.ends_with(ids, ".0")).as_py() else ids
+    """The id 12.0 as 12."""
+    if not pc.any(pc.ends_with(ids, ".0")).as_py():
+        return ids
+    return pc.replace_substring_regex(ids, WHOLE_AS_FLOAT, r"\1")
 
 
 def id_positions(wanted: pa.Array, ids: pa.Array) -> np.ndarray:
     """As `positions`, where 12.0 and 12 are one id unless both are listed."""
-    found = positions(wanted, ids)
-    if len(absent := np.flatnonzero(found < 0)):
-        found[absent] = positions(as_whole(wanted.take(absent)), as_whole(ids))
-    return found
+    places = positions(wanted, ids)
+    absent = np.flatnonzero(places < 0)
+    if len(absent):
+        places[absent] = positions(as_whole(wanted.take(absent)), as_whole(ids))
+    return places
+
+
+def evenly_spaced(column: pd.Series, at_least: int) -> pd.Series:
+    """A sample from all parts of the column, of fewer than twice `at_least` cells. A shorter column is kept whole."""
+    stride = max(1, len(column) // at_least)
+    return column.iloc[::stride]
 
 
 def days(dates: pd.Series) -> np.ndarray:
+    """Days since 1970, with NaN for a missing date."""
     return (dates.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
 
 

@@ -21,7 +21,11 @@ class Labels:
 
     @property
     def given(self) -> np.ndarray:
+        """Each item's class, or None."""
         return np.array([*self.classes, None], object)[self.codes]
+
+    def describe(self) -> str:
+        return f"{(self.codes >= 0).sum():,} labels in {len(self.classes)} classes"
 
     def of(self, rows: np.ndarray) -> "Labels":
         """The labels of some items. A class that none of them has is left out."""
