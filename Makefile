@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest
+.PHONY: demo test test-quick test-lowest
 
 demo: .venv/ready
 	$(BIN)/graphken demo -o out/demo
@@ -12,6 +12,9 @@ test: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q
+
+test-quick: .venv/ready
+	$(BIN)/pytest -q -m "not slow"
 
 # The same tests, with the lowest version that pyproject.toml allows of every package.
 test-lowest:

@@ -15,6 +15,7 @@ PAGES = ("nodes", "methods", "layers", "graphs", "screening", "results", "scale"
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
+@pytest.mark.slow
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, table in digits()._asdict().items():

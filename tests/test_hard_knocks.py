@@ -126,17 +126,51 @@ def leaves(state):
         yield from leaves(value) if isinstance(value, dict | list) else ()
 
 
-@settings(max_examples=60)
-@given(st.sampled_from(["1-nodes-auto", "1-graphs-auto", "1-screen-auto"]), st.data())
+def forged(name, data, lies_for, folder):
+    """A stored model with one value changed. The checksum is made anew, as by someone who means it."""
+    tree = model_file.read(STORED / f"{name}.safetensors")
+    holder, key = data.draw(st.sampled_from(list(leaves(tree))))
+    holder[key] = data.draw(st.sampled_from(lies_for(holder[key])))
+    (folder / "model").write_bytes(model_file.to_bytes(tree))
+    return folder / "model"
+
+
+def kind_of(value):
+    if isinstance(value, np.ndarray):
+        return value.ndim
+    return next(kind for kind in (dict, list, str, int | float, object) if isinstance(value, kind))
+
+
+def of_another_type(value):
+    lies = [None, -1, "x", [], {}, np.array([10**9]), np.zeros((2, 2), np.float32)]
+    return [lie for lie in lies if kind_of(lie) != kind_of(value)]
+
+
+def of_another_size(value):
+    if isinstance(value, np.ndarray):
+        return [value[:1], np.full_like(value, 10**4 if value.dtype.kind in "if" else 1)]
+    return [type(value)()] if isinstance(value, list | dict | str) else [-1, 0, 99]
+
+
+MODELS = st.sampled_from(["1-nodes-auto", "1-graphs-auto", "1-screen-auto"])
+
+
+@settings(max_examples=100)
+@given(MODELS, st.data())
 def test_a_model_whose_header_lies_is_used_or_refused(tmp_path_factory, name, data):
-    """The checksum is made anew, as by someone who means it."""
-    state, path = model_file.read(STORED / f"{name}.safetensors"), tmp_path_factory.mktemp("model") / "file"
-    holder, key = data.draw(st.sampled_from(list(leaves(state))))
-    holder[key] = data.draw(
-        st.sampled_from([None, -1, 10**15, "x", [], {}, np.array([10**9]), np.zeros((2, 2), np.float32)])
-    )
-    path.write_bytes(model_file.to_bytes(state))
+    path = forged(name, data, of_another_type, tmp_path_factory.mktemp("model"))
     with contextlib.suppress(gk.InputError):
+        model = gk.load(path)
+        assert np.isfinite(model.predict(data_of(model.job)).table["p_value"]).all()
+
+
+@settings(max_examples=60)
+@given(MODELS, st.data())
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_model_whose_sizes_lie_reaches_no_unchecked_code(tmp_path_factory, name, data):
+    """Such a fault cannot be told from one of our own, so NumPy's error may pass. The process must not crash."""
+    path = forged(name, data, of_another_size, tmp_path_factory.mktemp("model"))
+    with contextlib.suppress(ArithmeticError, LookupError, TypeError, ValueError):
         model = gk.load(path)
         assert np.isfinite(model.predict(data_of(model.job)).table["p_value"]).all()
 

@@ -11,7 +11,7 @@ from benchmarks.peers.aagod_original import original
 from benchmarks.peers.frozen_encoders import frozen
 from graphken.methods.screen import encoders
 from graphken.methods.screen.aagod import AAGOD
-from graphken.methods.screen.plain import Plain
+from graphken.methods.screen.encoder_method import output_of
 from graphken.nn.ops.seeds import seeded
 
 PAPER_PAIRS = ["ENZYMES", "IMDB-MULTI", "BZR", "Tox21", "BBBP"]
@@ -27,38 +27,49 @@ def parts_of(known, seed, most_nodes):
         graphs = pairs.load(name, True)
         return graphs.readable[graphs.packed.sizes[graphs.readable] <= most_nodes]
 
-    order, others = np.random.default_rng(seed).permutation(usable(known)), usable(pairs.PAIRS[known])
+    order = np.random.default_rng(seed).permutation(usable(known))
+    others = usable(pairs.PAIRS[known])
     training, test, validation = np.split(order, [int(0.8 * len(order)), int(0.9 * len(order))])
-    strange_test, strange_validation = others[: len(test)], others[len(test) :][: len(validation)]
+    strange_test = others[: len(test)]
+    strange_validation = others[len(test) :][: len(validation)]
     halves = (validation[: len(strange_validation)], strange_validation), (test, strange_test)
     return pairs.Part(known, training), *(
-        [pairs.Part(known, own), pairs.Part(pairs.PAIRS[known], new)] for own, new in halves
+        [pairs.Part(known, familiar), pairs.Part(pairs.PAIRS[known], strange)] for familiar, strange in halves
     )
 
 
 def compared(scorer, network, training, test, seed):
-    """One amplifier serves both of its columns."""
-    known, new = (encoders.OwnEncoded(network, batch.graphs.sizes, batch.take) for batch in (training, test))
-    state, found = AAGOD(scorer).adapt(known, np.random.default_rng(seed)), {}
-    for name, method in zip(COLUMNS, (Plain(scorer), AAGOD(scorer, keep_plain=False), AAGOD(scorer)), strict=True):
-        fitted = state | {"scorer": method.fitted_scorer(method.embedded(state, known, np.arange(len(known))))}
-        found[name] = method.apply(fitted, new, np.arange(len(test))).score
-    return found
+    """The test scores for each column. One amplifier serves two of them."""
+    known = encoders.NetworkEncoded(network, training.graphs.sizes, training.take)
+    new = encoders.NetworkEncoded(network, test.graphs.sizes, test.take)
+    method = AAGOD(scorer)
+    amplifier = method.fit_amplifier(known, np.random.default_rng(seed))
+    embedders = {
+        "Plain": encoders.embeddings,
+        "Amplified": partial(AAGOD(scorer, keep_plain=False).points, amplifier),
+        "Both": partial(method.points, amplifier),
+    }
+    scores = {}
+    for column, embed in embedders.items():
+        fitted = method.fit_scorer(embed(known, np.arange(len(known))))
+        scores[column] = output_of(fitted, embed(new, np.arange(len(new)))).score
+    return scores
 
 
 def measure(known, encoder, seed):
     part, *halves = parts_of(known, seed, PPGN_NODES if encoder == "ppgn" else np.inf)
-    training, validation, test = pairs.protocol_batch(part), *(pairs.protocol_batch(*half) for half in halves)
-    network, rows = frozen(encoder, part, training, rng := np.random.default_rng(seed)), []
+    training = pairs.protocol_batch(part)
+    validation, test = (pairs.protocol_batch(*half) for half in halves)
+    is_strange = np.arange(len(test)) >= len(test) / 2
+    rng = np.random.default_rng(seed)
+    network = frozen(encoder, part, training, rng)
+    rows = []
     for scorer in ("mahalanobis", "lof"):
-        found = compared(scorer, network, training, test, seed)
+        scores = compared(scorer, network, training, test, seed)
         if encoder == "graphcl" and not seed:  # the only encoder and seed in the authors' code
             with seeded(rng):
-                found["Authors' variant (oracle)"] = original(network, training, validation, test, scorer)
-        rows.append(
-            {"scorer": scorer}
-            | {name: roc_auc_score(np.arange(len(test)) >= len(test) / 2, own) for name, own in found.items()}
-        )
+                scores["Authors' variant (oracle)"] = original(network, training, validation, test, scorer)
+        rows.append({"scorer": scorer} | {name: roc_auc_score(is_strange, score) for name, score in scores.items()})
     return rows
 
 

@@ -115,17 +115,20 @@ PROTOCOLS["products"] |= {
     "RLU + SCR + C&S": replace(PROTOCOLS["products"]["RLU + SCR"], correct=0.478, smooth=0.4),
     "SAGN + SCR-m": replace(PRODUCTS_SAGN, decay=0.99),
 }
-PATIENCE, RUNS = {"products": 300, "mag": 100, "papers100M": 60}, {"products": 10, "mag": 10, "papers100M": 3}
+PATIENCE = {"products": 300, "mag": 100, "papers100M": 60}  # epochs
+RUNS = {"products": 10, "mag": 10, "papers100M": 3}
 
 
 def measure(folder, method, patience, seed):
     with workspace.opened(None, None):
-        graph, (classes, split) = gk.read_graph(folder), ogb.truth(folder)
-        rows, names = np.flatnonzero(graph.labels.codes >= 0), np.array(graph.labels.classes)
+        graph = gk.read_graph(folder)
+        classes, split = ogb.truth(folder)
+        rows = np.flatnonzero(graph.labels.codes >= 0)
+        names = np.array(graph.labels.classes)
         prepared = method.prepare(encode(graph)[0])
 
-        def accuracy(chances, part):
-            return np.mean(names[chances.argmax(1)] == classes[split[part]])
+        def accuracy(probabilities, part):
+            return np.mean(names[probabilities.argmax(1)] == classes[split[part]])
 
         def merit(outputs):
             return accuracy(outputs(split["valid"])[0], "valid")

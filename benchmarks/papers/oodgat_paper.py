@@ -35,7 +35,7 @@ def measure(name, seed, **changes):
         return known + roc_auc_score(truth[validation] < 0, result.att.numpy()[validation])
 
     state = method.fit(prepared, training, rng, merit, warm_up=0)
-    row = state["chosen"]
+    row = method.chosen(state)
     for score in ("ent", "att"):
         output = replace(method, score=score).apply(state, prepared, test)
         row |= {f"{metric}_{score}": value for metric, value in ranking_metrics(truth[test] < 0, output.score).items()}

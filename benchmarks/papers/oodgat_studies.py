@@ -31,7 +31,8 @@ def ablate(dataset, kept, seed):
 
 
 def remove_edges(dataset, shares, seed):
-    rng, graph = np.random.default_rng(seed), oodgat_protocol.paper_graph(dataset)
+    rng = np.random.default_rng(seed)
+    graph = oodgat_protocol.paper_graph(dataset)
     truth, training, _, test = oodgat_protocol.split(dataset, rng)
     edges = sparse.triu(graph.adjacency).tocoo()
     unknown_ends = (truth[edges.row] < 0).astype(int) + (truth[edges.col] < 0)

@@ -62,15 +62,17 @@ def drawn(classes, known, seed):
 
 
 def accuracy(dataset, settings, seed):
-    classes, method = load(dataset)[1], SCR(**settings)
-    rows, hops = drawn(classes, range(classes.max() + 1), seed), prepared(dataset)
+    _, classes = load(dataset)
+    method = SCR(**settings)
+    rows = drawn(classes, range(classes.max() + 1), seed)
+    hops = prepared(dataset)
     state = method.fit(hops, gk.TrainingLabels(rows, classes[rows], classes.max() + 1), np.random.default_rng(seed))
     test = np.delete(np.arange(len(classes)), rows)
     return np.mean(method.apply(state, hops, test).probabilities.argmax(1) == classes[test])
 
 
 def backbones(dataset, method, seed):
-    return {name: accuracy(dataset, {"backbone": method, **own}, seed) for name, own in TRAININGS.items()}
+    return {name: accuracy(dataset, {"backbone": method, **settings}, seed) for name, settings in TRAININGS.items()}
 
 
 def extras(dataset, method, seed):
@@ -80,17 +82,19 @@ def extras(dataset, method, seed):
 def pull(dataset, method, seed):
     """Half the classes are unknown. One fit, scored from before consistency training and from after it."""
     task = draws.draw(dataset, "half", seed)
-    hops, unknown, rows = prepared(dataset), task.truth[task.test] < 0, []
+    hops = prepared(dataset)
+    unknown = task.truth[task.test] < 0
+    rows = []
     state = SCR().fit(hops, task.training, np.random.default_rng(seed))
     for source in ("warm-up", "final"):
-        found = {
+        outputs = {
             score: SCR(score=score, score_from=source).apply(state, hops, task.test)
             for score in ("both", "entropy", "msp")
         }
-        sure = np.mean(found["msp"].score[unknown] < 0.1)
+        sure = np.mean(outputs["msp"].score[unknown] < 0.1)
         rows.append(
             {"network": source, "sure": sure}
-            | {score: roc_auc_score(unknown, found[score].score) for score in ("both", "entropy")}
+            | {score: roc_auc_score(unknown, outputs[score].score) for score in ("both", "entropy")}
         )
     return rows
 
@@ -98,10 +102,11 @@ def pull(dataset, method, seed):
 def flags(dataset, method, seed):
     """The whole product, with the last class unknown."""
     graph, classes = load(dataset)
-    rows, labels = drawn(classes, range(classes.max()), seed), np.full(len(classes), -1)
+    rows = drawn(classes, range(classes.max()), seed)
+    labels = np.full(len(classes), -1)
     labels[rows] = classes[rows]
-    found = measures(gk.NodeClassifier(method, seed=seed).fit_predict(graph, labels), classes.astype(object))
-    return {name: found[name] for name in ("auroc", "accuracy", "false_flags", "unknowns_found")}
+    measured = measures(gk.NodeClassifier(method, seed=seed).fit_predict(graph, labels), classes.astype(object))
+    return {name: measured[name] for name in ("auroc", "accuracy", "false_flags", "unknowns_found")}
 
 
 def jobs(options):

@@ -24,10 +24,15 @@ VARIANTS = {
 
 
 def measure(dataset, labels, method, seed):
-    task, rng, secl = graph_sets.draw(dataset, labels, seed), np.random.default_rng(seed), SECL(**VARIANTS[method])
-    folds, prepared = split(task.graphs.labels, rng), secl.prepare(task.graphs.packed)
-    chances, score, _ = secl.apply(secl.fit(prepared, folds.training(0), rng), prepared, np.arange(len(task.truth)))
-    truth, closest = task.truth[task.test], chances.argmax(1)[task.test]
+    task = graph_sets.draw(dataset, labels, seed)
+    rng = np.random.default_rng(seed)
+    secl = SECL(**VARIANTS[method])
+    folds = split(task.graphs.labels, rng)
+    prepared = secl.prepare(task.graphs.packed)
+    state = secl.fit(prepared, folds.training(0), rng)
+    probabilities, score, _ = secl.apply(state, prepared, np.arange(len(task.truth)))
+    truth = task.truth[task.test]
+    closest = probabilities.argmax(1)[task.test]
     flagged = score[task.test] > np.quantile(score[folds.rows[folds.fold == 0]], 0.95)
     return {
         "auroc": roc_auc_score(truth < 0, score[task.test]),

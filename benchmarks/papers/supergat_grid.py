@@ -13,7 +13,8 @@ from graphken.core.encoded import EncodedGraph
 from graphken.methods.nodes.plain import Plain
 from graphken.methods.nodes.supergat import SuperGAT, recipe
 
-CLASSES, CLASS_SIZE = 10, 500
+CLASSES = 10
+CLASS_SIZE = 500
 PART = {"homophily": (0.1, 0.3, 0.5, 0.7, 0.9), "degree": (1.5, 3.5, 7.5, 15, 25, 40), "seed": range(2)}
 WHOLE = {
     "homophily": (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
@@ -24,10 +25,13 @@ WHOLE = {
 
 def random_partition(homophily, degree, rng):
     count = CLASSES * CLASS_SIZE
-    classes, sources = np.arange(count) // CLASS_SIZE, rng.integers(count, size=round(count * degree / 2))
+    classes = np.arange(count) // CLASS_SIZE
+    sources = rng.integers(count, size=round(count * degree / 2))
     hops = np.where(rng.random(len(sources)) < homophily, 0, rng.integers(1, CLASSES, len(sources)))
     targets = (classes[sources] + hops) % CLASSES * CLASS_SIZE + rng.integers(CLASS_SIZE, size=len(sources))
-    sines, cosines = np.sin(2 * np.pi * classes / CLASSES), np.cos(2 * np.pi * classes / CLASSES)
+    angles = 2 * np.pi * classes / CLASSES
+    sines = np.sin(angles)
+    cosines = np.cos(angles)
     across, outward = np.sqrt([[24500], [7000]]) * rng.standard_normal((2, count))
     features = np.column_stack([(300 + outward) * sines + across * cosines, (300 + outward) * cosines - across * sines])
     features = ((features - features.mean()) / features.std()).astype(np.float32)
@@ -35,7 +39,8 @@ def random_partition(homophily, degree, rng):
 
 
 def candidates(full):
-    weights, decays = (10.0 ** np.arange(-5, 3), (1e-7, 1e-5, 1e-3)) if full else ((0.01, 1.0, 10.0), (1e-5,))
+    weights = 10.0 ** np.arange(-5, 3) if full else (0.01, 1.0, 10.0)
+    decays = (1e-7, 1e-5, 1e-3) if full else (1e-5,)
     for decay in decays:
         shared = {"dropout": 0.2, "weight_decay": decay, "epochs": 500 if full else 100}
         yield "gcn", Plain("gcn", width=64, **shared)
@@ -49,7 +54,7 @@ def measure(homophily, degree, seed, full):
     graph = EncodedGraph({"features": data.features}, data.adjacency)
     parts = supergat_paper.split(data, rng, (20, 50, 100))
     return [
-        {"form": form, "edge_loss": getattr(method, "edge_loss", 0)}
+        {"form": form, "edge_loss": 0 if form == "gcn" else method.edge_loss}
         | supergat_paper.fit(method, graph, data.classes, parts, rng)[2]
         for form, method in candidates(full)
     ]
@@ -76,7 +81,8 @@ def tables(frame):
 
 
 def figures(frame):
-    cells, figure = accuracies(frame), Figure((12, 3.6), layout="constrained")
+    cells = accuracies(frame)
+    figure = Figure((12, 3.6), layout="constrained")
     for axes, form in zip(figure.subplots(1, 3, sharey=True), ("gcn", "sd", "mx"), strict=True):
         gain = (cells[form] - cells["gat"]).unstack()
         image = axes.imshow(gain, cmap="RdBu", vmin=-15, vmax=15, origin="lower", aspect="auto")

@@ -56,7 +56,9 @@ FORMS = ("gat", "sd", "mx")
 
 
 def settings(name, form):
-    return replace((SD if form == "sd" and name in SD else MX).get(name, OTHERS), form=form)
+    if form == "sd" and name in SD:
+        return replace(SD[name], form=form)
+    return replace(MX.get(name, OTHERS), form=form)
 
 
 @lru_cache(maxsize=1)
@@ -76,8 +78,10 @@ def split(dataset, rng, sizes=(20, 30, None)):
     if dataset.public_split:
         return dataset.public_split
     members = [rng.permutation(np.flatnonzero(dataset.classes == name)) for name in np.unique(dataset.classes)]
-    first, second = sizes[0], sizes[0] + sizes[1]
-    parts = slice(first), slice(first, second), slice(second, sizes[2] and second + sizes[2])
+    training, validation, test = sizes
+    test_start = training + validation
+    test_stop = None if test is None else test_start + test
+    parts = slice(training), slice(training, test_start), slice(test_start, test_stop)
     return tuple(np.concatenate([rows[part] for rows in members]) for part in parts)
 
 
@@ -88,28 +92,33 @@ def homophily(dataset):
 
 def fit(method, graph, classes, parts, rng):
     """The state at the last epoch with the best validation accuracy, the prepared graph, and the accuracies."""
-    prepared, checks = method.prepare(graph), []
+    training, validation, test = parts
+    prepared = method.prepare(graph)
+    checks = []
 
     def merit(result):
-        checks.append(np.mean(result[0].numpy()[parts[1]].argmax(1) == classes[parts[1]]))
+        checks.append(np.mean(result[0].numpy()[validation].argmax(1) == classes[validation]))
         return checks[-1] + 1e-9 * len(checks)
 
-    state = method.fit(prepared, TrainingLabels(parts[0], classes[parts[0]], classes.max() + 1), rng, merit)
-    right = method.apply(state, prepared, parts[2]).probabilities.argmax(1) == classes[parts[2]]
+    state = method.fit(prepared, TrainingLabels(training, classes[training], classes.max() + 1), rng, merit)
+    right = method.apply(state, prepared, test).probabilities.argmax(1) == classes[test]
     return state, prepared, {"validation": max(checks), "accuracy": right.mean()}
 
 
 def measure(dataset, form, seed):
-    data, rng = datasets.load(dataset), np.random.default_rng(seed)
+    data = datasets.load(dataset)
+    rng = np.random.default_rng(seed)
     state, _, row = fit(settings(dataset, form), paper_graph(dataset), data.classes, split(data, rng), rng)
     return row | {
         "homophily": homophily(data),
-        **{key: state["chosen"][key] for key in ("average_degree", "estimated_homophily")},
+        "average_degree": state.average_degree,
+        "estimated_homophily": state.estimated_homophily,
     }
 
 
 def jobs(options):
-    for dataset in options.datasets or [*SEEDS, *TO_DOWNLOAD * options.full]:
+    graphs = [*SEEDS, *TO_DOWNLOAD] if options.full else list(SEEDS)
+    for dataset in options.datasets or graphs:
         for seed in range(options.draws or (10 if options.full else SEEDS.get(dataset, 3))):
             for form in options.methods or FORMS:
                 key = {"dataset": dataset, "form": form, "seed": seed}

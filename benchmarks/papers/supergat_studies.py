@@ -29,7 +29,8 @@ EPOCHS = 200
 
 
 def fitted(dataset, method, rng, adjacency=None):
-    data, graph = datasets.load(dataset), supergat_paper.paper_graph(dataset)
+    data = datasets.load(dataset)
+    graph = supergat_paper.paper_graph(dataset)
     graph = graph if adjacency is None else EncodedGraph(graph.blocks, adjacency)
     return supergat_paper.fit(replace(method, epochs=EPOCHS), graph, data.classes, supergat_paper.split(data, rng), rng)
 
@@ -52,9 +53,10 @@ def label_agreement(dataset, form, layers):
     network, result = method.run(state, prepared)
     rows = prepared.edges.by_target
     classes = datasets.load(dataset).classes
-    targets, edges = ends_of(rows), Edges(rows._replace(edge_ids=np.arange(len(rows.others))))
+    targets = ends_of(rows)
+    edges = Edges(rows._replace(edge_ids=np.arange(len(rows.others))))
     attentions = [1 / np.bincount(targets)[targets, None]] + [
-        attend(layer, FORMS[form.upper()][0], operands, edges, with_attention=True)[1].numpy()
+        attend(layer, FORMS[form.upper()].score, operands, edges, with_attention=True)[1].numpy()
         for layer, operands in zip(network.layers, result.operands, strict=True)
     ]
     spreads = (divergence(attention, targets, classes[targets] == classes[rows.others]) for attention in attentions)
@@ -66,9 +68,11 @@ def label_agreement(dataset, form, layers):
 
 def link_prediction(dataset, form, weight, seed):
     """15% of the edges leave the graph, and two thirds of those are tested against as many non-edges."""
-    rng, whole = np.random.default_rng(seed), datasets.load(dataset).adjacency
+    rng = np.random.default_rng(seed)
+    whole = datasets.load(dataset).adjacency
     linked = rng.permutation(np.array(sparse.triu(whole).nonzero()), axis=1)
-    tested, removed = linked.shape[1] // 10, linked.shape[1] * 15 // 100
+    tested = linked.shape[1] // 10
+    removed = linked.shape[1] * 15 // 100
     method = replace(supergat_paper.settings(dataset, form), edge_loss=weight)
     state, prepared, row = fitted(dataset, method, rng, datasets.symmetric(*linked[:, removed:], whole.shape[0]))
     network, result = method.run(state, prepared)
@@ -91,9 +95,11 @@ def noisy_accuracy(dataset, form, noise, seed):
 
 def planted_edges(dataset, form, seed):
     """How well the product's edge score finds a quarter more edges added at random."""
-    rng, data = np.random.default_rng(seed), datasets.load(dataset)
+    rng = np.random.default_rng(seed)
+    data = datasets.load(dataset)
     graph = draws.graph_of(data._replace(adjacency=with_noise(data.adjacency, 0.25, rng)))
-    labels, rows = np.full(len(graph), -1), supergat_paper.split(data, rng)[0]
+    labels = np.full(len(graph), -1)
+    rows = supergat_paper.split(data, rng)[0]
     labels[rows] = data.classes[rows]
     edges = NodeClassifier(form, score_edges=True, seed=seed).fit_predict(graph, labels).edges
     return {
@@ -104,7 +110,9 @@ def planted_edges(dataset, form, seed):
 
 
 def jobs(options):
-    graphs, seeds = options.datasets or ["cora", "citeseer", *["pubmed"] * options.full], range(options.draws or 2)
+    usual_graphs = ["cora", "citeseer", "pubmed"] if options.full else ["cora", "citeseer"]
+    graphs = options.datasets or usual_graphs
+    seeds = range(options.draws or 2)
     studies = {
         label_agreement: {"form": ("go", "dp"), "layers": (2, 4)},
         link_prediction: {"form": ("go", "dp", "sd", "mx"), "weight": LOSS_WEIGHTS, "seed": seeds},
@@ -123,7 +131,8 @@ def tables(frame):
 
 
 def _lines(runs, across, panels, xlabel, scale):
-    graphs, figure = runs["dataset"].unique(), Figure((9, 3.2 * len(panels)), layout="constrained")
+    graphs = runs["dataset"].unique()
+    figure = Figure((9, 3.2 * len(panels)), layout="constrained")
     grid = figure.subplots(len(panels), len(graphs), squeeze=False)
     for axes, ((column, title), dataset) in zip(grid.flat, product(panels.items(), graphs), strict=True):
         for form, values in runs[runs["dataset"] == dataset].groupby("form", sort=False):
@@ -134,7 +143,8 @@ def _lines(runs, across, panels, xlabel, scale):
 
 
 def _boxes(runs):
-    groups, figure = runs.groupby(["dataset", "layers"], sort=False), Figure((10, 6), layout="constrained")
+    groups = runs.groupby(["dataset", "layers"], sort=False)
+    figure = Figure((10, 6), layout="constrained")
     for axes, ((dataset, layers), rows) in zip(
         figure.subplots(len(groups) // 2, 2, sharey=True).flat, groups, strict=True
     ):

@@ -1,6 +1,5 @@
 """The peers for whole graphs. Each yields (name, probabilities or votes, score) for its variants, named in brackets."""
 
-from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -17,7 +16,8 @@ from sklearn.svm import SVC
 from torch.nn import functional
 
 from benchmarks.data import graph_sets
-from graphken.evidence import logits, mahalanobis
+from graphken.evidence.logits import msp
+from graphken.evidence.mahalanobis import Mahalanobis
 from graphken.methods.graphs.plain import Plain
 from graphken.nn.networks.batch import Batches, batch_size
 from graphken.nn.networks.contrastive import pretrain
@@ -49,8 +49,10 @@ def _counts(owners, keys, count):
 
 @lru_cache(maxsize=1)
 def subtree_features(name):
-    graphs, rng = graph_sets.load(name).packed, np.random.default_rng(0)
-    labels, rounds = _node_labels(graphs), []
+    graphs = graph_sets.load(name).packed
+    rng = np.random.default_rng(0)
+    labels = _node_labels(graphs)
+    rounds = []
     for _ in range(5):
         rounds.append(_counts(graphs.owners, labels, len(graphs)))
         labels = _numbered(labels, graphs.links.astype(np.int64) @ rng.integers(2**40, size=labels.max() + 1)[labels])
@@ -59,14 +61,17 @@ def subtree_features(name):
 
 @lru_cache(maxsize=1)
 def path_features(name):
-    graphs, rng, rows = graph_sets.load(name).packed, np.random.default_rng(0), []
+    graphs = graph_sets.load(name).packed
+    rng = np.random.default_rng(0)
     labels = _node_labels(graphs)
+    rows = []
     for graph, (first, last) in enumerate(zip(graphs.starts, graphs.starts[1:], strict=False)):
-        sources, own = rng.permutation(last - first)[:PATH_SOURCES], labels[first:last]
+        sources = rng.permutation(last - first)[:PATH_SOURCES]
+        ends = labels[first:last]
         if len(sources):
             hops = dijkstra(graphs.links[first:last, first:last], indices=sources, unweighted=True).clip(0, 63)
-            keys, counts = np.unique((own[sources, None] * 2**20 + own) * 64 + hops.astype(int), return_counts=True)
-            rows.append((np.full(len(keys), graph), keys, counts * len(own) / len(sources)))
+            keys, counts = np.unique((ends[sources, None] * 2**20 + ends) * 64 + hops.astype(int), return_counts=True)
+            rows.append((np.full(len(keys), graph), keys, counts * len(ends) / len(sources)))
     owners, keys, counts = map(np.concatenate, zip(*rows, strict=True))
     keys = pd.factorize(keys)[0]
     return [sparse.csr_array((counts, (owners, keys)), (len(graphs), keys.max() + 1))]
@@ -88,7 +93,8 @@ def svm(title, features_of, name, task, rng):
     parts = list(StratifiedKFold(3, shuffle=True, random_state=0).split(rows, classes))
 
     def accuracy(choice):
-        kernel, c = choice[0][rows], choice[1]
+        for_all, c = choice
+        kernel = for_all[rows]
         fits = (SVC(C=c, kernel="precomputed").fit(kernel[seen][:, seen], classes[seen]) for seen, _ in parts)
         return sum(
             fit.score(kernel[held][:, seen], classes[held]) for fit, (seen, held) in zip(fits, parts, strict=True)
@@ -97,7 +103,7 @@ def svm(title, features_of, name, task, rng):
     kernel, c = max(((kernel, c) for kernel in _kernels(features_of(name), rows) for c in (1, 10, 1000)), key=accuracy)
     votes = SVC(C=c, kernel="precomputed").fit(kernel[rows], classes).decision_function(kernel)
     votes = np.column_stack([-votes, votes]) if votes.ndim == 1 else votes
-    each = [SVC(C=c, kernel="precomputed").fit(kernel[rows], classes == own) for own in range(votes.shape[1])]
+    each = [SVC(C=c, kernel="precomputed").fit(kernel[rows], classes == number) for number in range(votes.shape[1])]
     yield f"{title} (margin)", votes, -np.max([fit.decision_function(kernel) for fit in each], axis=0)
     yield f"{title} (nearest label)", votes, -kernel.max(1)
 
@@ -117,18 +123,19 @@ def fingerprints(name):
 def forest(name, task, rng):
     if task.graphs.smiles is None:
         return
-    counts, (rows, classes, _) = fingerprints(name), task.training
-    chances = (
+    counts = fingerprints(name)
+    rows, classes, _ = task.training
+    probabilities = (
         RandomForestClassifier(500, random_state=int(rng.integers(2**31)))
         .fit(counts[rows], classes)
         .predict_proba(counts)
     )
     bits = np.minimum(counts, 1)
     shared = bits @ bits[rows].T
-    yield "fingerprints, forest (msp)", chances, -chances.max(1)
+    yield "fingerprints, forest (msp)", probabilities, -probabilities.max(1)
     yield (
         "fingerprints, forest (Tanimoto)",
-        chances,
+        probabilities,
         -(shared / (bits.sum(1)[:, None] + bits[rows].sum(1) - shared)).max(1),
     )
 
@@ -137,10 +144,10 @@ def plain(backbone, name, task, rng):
     method = Plain(backbone, "energy")
     prepared = method.prepare(task.graphs.packed)
     state = method.fit(prepared, task.training, rng)
-    chances, energy, hidden = replace(method, score="energy").apply(state, prepared, np.arange(len(task.truth)))
-    yield f"{backbone} (msp)", chances, logits.msp(np.log(chances.clip(1e-30)))
-    yield f"{backbone} (energy)", chances, energy
-    yield f"{backbone} (mahalanobis)", chances, mahalanobis.score(state["spread"], hidden)
+    probabilities, energy, hidden = method.apply(state, prepared, np.arange(len(task.truth)))
+    yield f"{backbone} (msp)", probabilities, msp(np.log(probabilities.clip(1e-30)))
+    yield f"{backbone} (energy)", probabilities, energy
+    yield f"{backbone} (mahalanobis)", probabilities, state.mahalanobis.score(hidden)
 
 
 def _infograph(network, draw):
@@ -150,9 +157,10 @@ def _infograph(network, draw):
     def loss(_):
         batch = draw()
         nodes, graphs = network.embed(batch)
-        logits, own = local(nodes) @ graphs.T, functional.one_hot(batch.owners, len(batch)).float()
-        apart = (functional.softplus(logits) * (1 - own)).sum() / (1 - own).sum()
-        return functional.softplus(-(logits * own).sum(1)).mean() + apart
+        logits = local(nodes) @ graphs.T
+        belongs = functional.one_hot(batch.owners, len(batch)).float()
+        apart = (functional.softplus(logits) * (1 - belongs)).sum() / (1 - belongs).sum()
+        return functional.softplus(-(logits * belongs).sum(1)).mean() + apart
 
     train(torch.nn.ModuleList([network, local]), loss, epochs=PRETRAINING_STEPS, learning_rate=1e-3, weight_decay=0)
 
@@ -160,7 +168,8 @@ def _infograph(network, draw):
 @lru_cache(maxsize=16)
 def pretrained(title, name):
     """It sees no labels, so one serves all draws."""
-    batches, rng = Batches.of(graph_sets.load(name).packed, None), np.random.default_rng(0)
+    batches = Batches.of(graph_sets.load(name).packed, None)
+    rng = np.random.default_rng(0)
     count = batch_size(batches.graphs.sizes, 128, 2**14)
 
     def draw():
@@ -173,12 +182,16 @@ def pretrained(title, name):
 
     with seeded(rng):
         network = EmbeddingGIN(batches.width)
-        pretrain(network, draw, PRETRAINING_STEPS, rng) if title == "GraphCL" else _infograph(network, draw)
+        if title == "GraphCL":
+            pretrain(network, draw, PRETRAINING_STEPS, rng)
+        else:
+            _infograph(network, draw)
     return StandardScaler().fit_transform(batches.outputs(embed, np.arange(len(batches.graphs)))[0].astype(float))
 
 
 def probe(title, name, task, rng):
-    points, (rows, classes, _) = pretrained(title, name), task.training
+    points = pretrained(title, name)
+    rows, classes, _ = task.training
     parts = list(StratifiedKFold(3, shuffle=True, random_state=0).split(rows, classes))
 
     def fit(c, seen):
@@ -187,9 +200,9 @@ def probe(title, name, task, rng):
     c = max(
         (0.1, 1, 10), key=lambda c: sum(fit(c, seen).score(points[rows[held]], classes[held]) for seen, held in parts)
     )
-    chances = fit(c, slice(None)).predict_proba(points)
-    yield f"{title} (msp)", chances, -chances.max(1)
-    yield f"{title} (mahalanobis)", chances, mahalanobis.score(mahalanobis.fit(points[rows], classes), points)
+    probabilities = fit(c, slice(None)).predict_proba(points)
+    yield f"{title} (msp)", probabilities, -probabilities.max(1)
+    yield f"{title} (mahalanobis)", probabilities, Mahalanobis.fit(points, task.training).score(points)
 
 
 PEERS = {

@@ -36,39 +36,49 @@ SCORE_VARIANTS = {
 
 def plain(name, graph, training, rng):
     prepared = NetworkInput(graph)
-    for decay, note in ((5e-4, ""), (5e-5, " (low decay)"))[: 1 if "gat" in name else 2]:
+    decays = {"": 5e-4}
+    if "gat" not in name:
+        decays[" (low decay)"] = 5e-5
+    for note, decay in decays.items():
         method = Plain(name, weight_decay=decay)
         state = method.fit(prepared, training, rng)
         for title, changes in SCORE_VARIANTS.items():
             output = replace(method, **changes).apply_to_all(state, prepared)
             yield f"{name} + {title}{note}", output.probabilities, output.score
-        logits = method.restored(state, prepared)(prepared.features, method.graph_form(prepared))[0].numpy()
+        logits = method.restored(state, prepared)(prepared.features, prepared.graph_for(name))[0].numpy()
         yield f"{name} + grasp{note}", output.probabilities, grasp(logits, graph.adjacency, training.rows)
 
 
 def grasp(logits, adjacency, labelled, steps=8, boost=1.02):
     """GRASP (Ma et al., NeurIPS 2024): propagate energy with the most reliable labelled nodes joined in a clique."""
     pool = np.setdiff1d(np.arange(len(logits)), labelled)
-    ranked, tail = pool[np.argsort(msp(logits[pool]))], max(1, len(pool) // 20)
-    sure, unsure = (adjacency[labelled][:, part].sum(1) for part in (ranked[:tail], ranked[-tail:]))
+    surest_first = pool[np.argsort(msp(logits[pool]))]
+    tail = max(1, len(pool) // 20)
+    sure = adjacency[labelled][:, surest_first[:tail]].sum(1)
+    unsure = adjacency[labelled][:, surest_first[-tail:]].sum(1)
     clique = np.zeros(len(logits))
     clique[labelled[np.argsort(-sure / (1 + unsure), kind="stable")[: len(labelled) // 2]]] = 1
-    degrees, value = adjacency.sum(1) + clique * clique.sum(), -energy(logits).astype(float)
+    degrees = adjacency.sum(1) + clique * clique.sum()
+    value = -energy(logits).astype(float)
     for _ in range(steps):
         value = np.divide(adjacency @ value + boost * clique * (clique @ value), degrees, out=value, where=degrees > 0)
     return -value
 
 
 def oodgat(graph, training, rng):
-    method, prepared = OODGAT(), NetworkInput(graph)
+    method = OODGAT()
+    prepared = NetworkInput(graph)
     state = method.fit(prepared, training, rng)
     for score in ("att", "ent"):
-        yield f"oodgat + {score}", *replace(method, score=score).apply_to_all(state, prepared)[:2]
+        output = replace(method, score=score).apply_to_all(state, prepared)
+        yield f"oodgat + {score}", output.probabilities, output.score
 
 
 def gcn_logits(prepared, training, rng):
     method = Plain("gcn")
-    return method.restored(method.fit(prepared, training, rng), prepared)(prepared.features, prepared.convolution)[0]
+    network = method.restored(method.fit(prepared, training, rng), prepared)
+    logits, _ = network(prepared.features, prepared.convolution)
+    return logits
 
 
 def small_gcn(inputs, outputs):
@@ -77,12 +87,14 @@ def small_gcn(inputs, outputs):
 
 def cagcn(graph, training, rng):
     """CaGCN (Wang et al., NeurIPS 2021): a second GCN sets each node's temperature, on a third of the labels."""
-    prepared, held = NetworkInput(graph), np.zeros(len(training.rows), bool)
+    prepared = NetworkInput(graph)
+    held = np.zeros(len(training.rows), bool)
     held[np.argsort(training.classes, kind="stable")[2::3]] = True
     logits = gcn_logits(
         prepared, TrainingLabels(training.rows[~held], training.classes[~held], training.class_count), rng
     )
-    rows, classes = training.rows[held], torch.from_numpy(training.classes[held])
+    rows = training.rows[held]
+    classes = torch.from_numpy(training.classes[held])
 
     def scaled():
         return logits * torch.logaddexp(network(logits, prepared.convolution)[0], torch.tensor(1.1).log())
@@ -104,7 +116,8 @@ def gkde_prior(adjacency, training, hops=5):
     """1 + a Gaussian of the hop distance, summed over each class's labelled nodes. Past 5 hops it is under 1e-8."""
     reached = np.zeros((adjacency.shape[0], len(training.rows)), np.float32)
     reached[training.rows, np.arange(len(training.rows))] = 1
-    density, front = reached.copy(), reached.copy()
+    density = reached.copy()
+    front = reached.copy()
     for hop in range(1, hops + 1):
         front = (adjacency @ front > 0) * (1 - reached)
         reached += front
@@ -126,8 +139,8 @@ def gkde(graph, training, rng):
         alpha = evidence()
         total = alpha.sum(1, keepdim=True)
         mean = alpha / total
-        own = mean[training.rows]
-        fit = ((wanted - own) ** 2 + own * (1 - own) / (total[training.rows] + 1)).sum(1)
+        labelled = mean[training.rows]
+        fit = ((wanted - labelled) ** 2 + labelled * (1 - labelled) / (total[training.rows] + 1)).sum(1)
         near_prior = kl_divergence(Dirichlet(alpha, validate_args=False), prior)
         near_teacher = (mean * (mean.log() - teacher)).sum(1)
         return reduce(fit) + 0.001 * reduce(near_prior) + min(1, epoch / 200) * reduce(near_teacher)
@@ -142,14 +155,16 @@ def gkde(graph, training, rng):
 
 def class_means(graph, training, rng):
     """Cosine distance to the nearest class mean, of features reduced to 128 columns and smoothed over edges."""
-    own = graph.features
-    if sparse.issparse(own) or own.shape[1] > 128:
-        own = own @ randomized_svd(own, min(128, own.shape[1]), n_iter=3, random_state=0)[2].T
-    smooth = own = normalize(own - own.mean(0))
+    features = graph.features
+    if sparse.issparse(features) or features.shape[1] > 128:
+        _, _, axes = randomized_svd(features, min(128, features.shape[1]), n_iter=3, random_state=0)
+        features = features @ axes.T
+    features = normalize(features - features.mean(0))
+    smooth = features
     mean = operators.row_normalised(operators.with_loops(graph.adjacency))
     for _ in range(10):
-        smooth = 0.85 * (mean @ smooth) + 0.15 * own
-    points = normalize(np.hstack([normalize(smooth - smooth.mean(0)), 0.3 * own]))
+        smooth = 0.85 * (mean @ smooth) + 0.15 * features
+    points = normalize(np.hstack([normalize(smooth - smooth.mean(0)), 0.3 * features]))
     centres = normalize(np.eye(training.class_count)[training.classes].T @ points[training.rows])
     classifier = LogisticRegression(C=10, max_iter=500).fit(points[training.rows], training.classes)
     yield "class means", classifier.predict_proba(points), -(points @ centres.T).max(1)

@@ -19,7 +19,8 @@ class PygOODGATConv(MessagePassing):
 
     def __init__(self, inputs, width, heads=4, dropout=0.6, concat=True):
         super().__init__(aggr="add", node_dim=0)
-        self.dropout, self.concat = dropout, concat
+        self.dropout = dropout
+        self.concat = concat
         self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, heads * width)))
         self.att = nn.Parameter(nn.init.xavier_uniform_(torch.empty(heads, width)))
         self.bias = nn.Parameter(torch.zeros(heads * width if concat else width))
@@ -39,7 +40,8 @@ class PygOODGATConv(MessagePassing):
 class PygNetwork(nn.Module):
     def __init__(self, inputs, classes, settings):
         super().__init__()
-        heads, self.dropout = settings.heads, settings.dropout
+        heads = settings.heads
+        self.dropout = settings.dropout
         self.first = PygOODGATConv(inputs, settings.width, heads, settings.attention_dropout)
         self.second = PygOODGATConv(heads * settings.width, classes, heads, settings.attention_dropout, concat=False)
 

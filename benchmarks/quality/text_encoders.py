@@ -18,7 +18,7 @@ TUNING = {"TF-IDF": None, "MiniLM": 0, "MiniLM, tuned for 200 steps": 200}
 def measure(dataset, method, draw_count):
     """Text is encoded without labels, so once serves all draws. Each draw is one fit on all its labels."""
     encoder = None if TUNING[method] is None else SentenceEncoder(ENCODER, TUNING[method], 0)
-    prepared, rows = Auto().prepare(encode(draws.whole_graph(dataset), None, encoder)[0]), []
+    prepared, rows = Auto().prepare(encode(draws.whole_graph(dataset), encoder)[0]), []
     for seed in range(draw_count):
         task = draws.draw(dataset, "half", seed)
         chances, score, _ = Auto().apply(

@@ -15,8 +15,10 @@ from graphken.methods.nodes.oodgat import OODGAT
 from graphken.nn.ops.edges import Edges
 
 SIZES = {"0.5M": (25_000, 500_000), "2M": (100_000, 2_000_000), "20M": (1_000_000, 20_000_000)}
-PRODUCTS = 2_400_000, 124_000_000, 100, 47
-INPUTS, HEADS, WIDTH = 128, 4, 32
+PRODUCTS = {"nodes": 2_400_000, "edges": 124_000_000, "features": 100, "classes": 47}  # the size of ogbn-products
+INPUTS = 128
+HEADS = 4
+WIDTH = 32
 LAYERS = {
     "oodgat": (partial(gk.nn.OODGATConv, dropout=0.0), partial(PygOODGATConv, dropout=0.0)),
     "gat": (gk.nn.GATConv, partial(pyg.GATConv, add_self_loops=False)),
@@ -34,7 +36,9 @@ def edges_of(nodes, edges, device):
 
 def timed(step, device, repeats=10):
     """The median milliseconds after warming up, and the peak MiB above what was held before."""
-    on_gpu, times = device == "cuda", []
+    on_gpu = device == "cuda"
+    synchronize = torch.get_device_module(device).synchronize
+    times = []
     try:
         for _ in range(3):
             step()
@@ -42,18 +46,20 @@ def timed(step, device, repeats=10):
             torch.cuda.reset_peak_memory_stats()
         held = torch.cuda.memory_allocated() if on_gpu else np.nan
         for _ in range(repeats):
-            getattr(torch, device).synchronize()
+            synchronize()
             start = time.perf_counter()
             step()
-            getattr(torch, device).synchronize()
+            synchronize()
             times.append(time.perf_counter() - start)
     except torch.OutOfMemoryError:
         return np.nan, np.nan
-    return 1000 * np.median(times), (torch.cuda.max_memory_allocated() - held) / 2**20 if on_gpu else np.nan
+    peak = torch.cuda.max_memory_allocated() if on_gpu else np.nan
+    return 1000 * np.median(times), (peak - held) / 2**20
 
 
 def layer_row(name, nodes, edges, device="cuda", compiled=True):
-    edge_index, x = edges_of(nodes, edges, device), torch.randn(nodes, INPUTS, device=device, requires_grad=True)
+    edge_index = edges_of(nodes, edges, device)
+    x = torch.randn(nodes, INPUTS, device=device, requires_grad=True)
     ours, theirs = (make(INPUTS, WIDTH, HEADS).to(device).train(name != "supergat") for make in LAYERS[name])
 
     def step(layer, autocast=False):
@@ -64,17 +70,20 @@ def layer_row(name, nodes, edges, device="cuda", compiled=True):
 
     torch.compiler.reset()
     sides = {"Ours": partial(step, ours), "Ours, bfloat16": partial(step, ours, True), "PyG": partial(step, theirs)}
-    sides |= {"PyG compiled": partial(step, torch.compile(theirs))} if compiled else {}
-    found = {side: timed(own, device) for side, own in sides.items()}
-    row = {f"{side}, ms": taken for side, (taken, _) in found.items()}
-    row |= {f"{side} / ours": found[side][0] / found["Ours"][0] for side in found if side.startswith("PyG")}
-    return row | {"Ours, MiB": found["Ours"][1], "PyG, MiB": found["PyG"][1]}
+    if compiled:
+        sides["PyG compiled"] = partial(step, torch.compile(theirs))
+    timings = {side: timed(run, device) for side, run in sides.items()}
+    row = {f"{side}, ms": taken for side, (taken, _) in timings.items()}
+    row |= {f"{side} / ours": timings[side][0] / timings["Ours"][0] for side in timings if side.startswith("PyG")}
+    return row | {"Ours, MiB": timings["Ours"][1], "PyG, MiB": timings["PyG"][1]}
 
 
 def full_batch(nodes, edges, features, classes, device="cuda"):
     """A training step of the two-layer OODGAT, with its regularisers."""
-    method, graph = OODGAT(), Edges.with_loops(datasets.power_law(nodes, edges))
-    network, x = method.network(features, classes).to(device), torch.randn(nodes, features, device=device)
+    method = OODGAT()
+    graph = Edges.with_loops(datasets.power_law(nodes, edges))
+    network = method.network(features, classes).to(device)
+    x = torch.randn(nodes, features, device=device)
     labels = gk.TrainingLabels(np.arange(nodes // 12), np.arange(nodes // 12) % classes, classes)
     optimiser = torch.optim.Adam(network.parameters())
 
@@ -95,7 +104,7 @@ def jobs(options):
         for name in options.methods or LAYERS:
             yield Job({"card": card, "edges": size, "layer": name}, partial(layer_row, name, *SIZES[size]))
     if not options.datasets:
-        yield Job({"card": card, "edges": "124M", "layer": "two-layer OODGAT"}, partial(full_batch, *PRODUCTS))
+        yield Job({"card": card, "edges": "124M", "layer": "two-layer OODGAT"}, partial(full_batch, **PRODUCTS))
 
 
 def tables(frame):

@@ -19,7 +19,7 @@ from benchmarks.peers.frozen_encoders import frozen
 from benchmarks.peers.plain_trees import neighbour_lists, plain_tree
 from benchmarks.peers.screen_peers import GOOD_D, good_d
 from graphken.methods.screen.aagod import AAGOD
-from graphken.methods.screen.encoders import OwnEncoded
+from graphken.methods.screen.encoders import NetworkEncoded
 
 PARSE = "import sys; from rdkit import Chem\nfor line in open(sys.argv[1]): Chem.MolFromSmiles(line)"
 TIMED_EPOCHS = 10
@@ -74,7 +74,7 @@ def fitting(case, _):
     training, graphs = pairs.protocol_batch(part), pairs.graph_set(part)
     short, long = (seconds(good_d, case, training, rng, epochs) for epochs in (2, 2 + TIMED_EPOCHS))
     peer, start = (long - short) / TIMED_EPOCHS * GOOD_D[case][0], time.perf_counter()
-    encoded = OwnEncoded(frozen("graphcl", part, training, rng), training.graphs.sizes, training.take)
+    encoded = NetworkEncoded(frozen("graphcl", part, training, rng), training.graphs.sizes, training.take)
     row = {"GOOD-D, s": peer, "GraphCL encoder, s": time.perf_counter() - start}
     for name, fit in (
         ("AAGOD", lambda: AAGOD().fit(encoded, None, rng)),

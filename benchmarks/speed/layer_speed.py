@@ -25,9 +25,12 @@ TITLES = {"graphken": "graphken", "pyg": "PyG", "compiled": "torch.compile", "dg
 
 def molecule_batch(count=128, seed=0):
     """Graphs with the size and shape of drug molecules: about 25 atoms in a tree, and three ring closures."""
-    rng, pairs, start = np.random.default_rng(seed), [], 0
+    rng = np.random.default_rng(seed)
+    pairs = []
+    start = 0
     for size in rng.integers(15, 36, count):
-        atoms, closing = np.arange(1, size), rng.integers(5, size, 3)
+        atoms = np.arange(1, size)
+        closing = rng.integers(5, size, 3)
         pairs += [
             start + np.array([atoms, (atoms - rng.integers(1, 4, size - 1)).clip(0)]),
             start + np.array([closing, closing - 5]),
@@ -49,9 +52,12 @@ def in_own_process(side, layer, path, fresh):
 
 
 def measure_layer(layer, dataset):
-    adjacency, sides = adjacency_of(dataset), ["graphken", "pyg"]
+    adjacency = adjacency_of(dataset)
+    sides = ["graphken", "pyg"]
     if dataset != "molecules":
-        sides += ["compiled", *["dgl"] * (layer != "SuperGAT" and "GRAPHKEN_DGL_PYTHON" in os.environ)]
+        sides.append("compiled")
+        if layer != "SuperGAT" and "GRAPHKEN_DGL_PYTHON" in os.environ:
+            sides.append("dgl")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "graph.npz"
         np.savez(path, pairs=np.array(adjacency.nonzero(), np.int64), nodes=adjacency.shape[0])
@@ -67,8 +73,10 @@ def step_seconds(name):
     from benchmarks.peers.pyg_oodgat import PygNetwork, with_loops
     from benchmarks.speed.layer_probe import seconds
 
-    method, graph = oodgat_protocol.SETTINGS[name].method(), oodgat_protocol.paper_graph(name)
-    labels, prepared = oodgat_protocol.split(name, np.random.default_rng(0)).training, method.prepare(graph)
+    method = oodgat_protocol.SETTINGS[name].method()
+    graph = oodgat_protocol.paper_graph(name)
+    labels = oodgat_protocol.split(name, np.random.default_rng(0)).training
+    prepared = method.prepare(graph)
     sizes = (graph.features.shape[1], labels.class_count)
     pairs = torch.tensor(np.array(graph.adjacency.nonzero())).long()
     sides = {
@@ -110,6 +118,7 @@ def tables(frame):
     made = {"training-step": table[is_step].droplevel("layer").dropna(axis=1)}
     if "mib" in frame:
         memory = by_side("mib")
-        table["graphken, MiB"], table["PyG, MiB"] = memory["graphken"], memory["pyg"]
+        table["graphken, MiB"] = memory["graphken"]
+        table["PyG, MiB"] = memory["pyg"]
         made["layers"] = table[~is_step]
     return made

@@ -135,7 +135,8 @@ def propagation(case, _):
     import torch
 
     from graphken.core import operators
-    from graphken.features.nodes.walks import Stored, Walk
+    from graphken.features.nodes.stored import Stored
+    from graphken.features.nodes.walks import Walk
     from graphken.runtime import workspace
 
     nodes, edges, _ = SIZES[case]
@@ -144,7 +145,7 @@ def propagation(case, _):
     x = np.random.default_rng(0).standard_normal((nodes, FEATURES), np.float32)
     matrix = torch.sparse_csr_tensor(*map(torch.from_numpy, (mean.indptr, mean.indices, mean.data)))
     with workspace.opened("64G", None):
-        walk, halves = Walk(adjacency, False, 10**9), Stored.of(x.__getitem__, nodes, FEATURES)
+        walk, halves = Walk(adjacency, False, 10**9), Stored.of(x.__getitem__, nodes, FEATURES, half=True)
         row = {"Ours, ms": seconds(walk.step, halves, repeats=3)}
     row |= {
         "SciPy, ms": seconds(mean.__matmul__, x),

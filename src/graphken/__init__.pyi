@@ -7,6 +7,7 @@ from .core.method import Method as Method
 from .core.method import Output as Output
 from .core.method import TrainingLabels as TrainingLabels
 from .core.packed import PackedGraphs as PackedGraphs
+from .core.size_plan import SizePlan as SizePlan
 from .errors import InputError as InputError
 from .estimators.evaluation import evaluate as evaluate
 from .estimators.graph_classifier import GraphClassifier as GraphClassifier
@@ -17,4 +18,5 @@ from .io.many_graphs.reading import read_graphs as read_graphs
 from .io.one_graph.reading import read_graph as read_graph
 from .methods.graphs.secl.trees import coding_trees as coding_trees
 from .results.result import Result as Result
+from .results.summary import Summary as Summary
 from .version import __version__ as __version__

@@ -27,6 +27,7 @@ def test_the_gkde_prior_by_hops():
 
 
 @pytest.mark.parametrize("name", ["peer:cagcn", "peer:gkde", "peer:class_means"])
+@pytest.mark.slow
 def test_peers_beat_chance_on_a_users_own_dataset(name, tmp_path):
     data = planted(columns=40, apart=0.5)
     data.nodes.assign(label=data.truth).to_csv(tmp_path / "nodes.csv", index=False)
@@ -44,8 +45,8 @@ def test_the_synthetic_graph_has_the_degree_and_homophily_asked_for():
 
 
 def test_label_agreement_of_even_attention():
-    found = supergat_studies.divergence(np.full((4, 1), 0.5), np.array([0, 0, 1, 1]), np.array([1, 0, 1, 1]))
-    assert found == pytest.approx([11.971, 0], abs=1e-3)
+    divergences = supergat_studies.divergence(np.full((4, 1), 0.5), np.array([0, 0, 1, 1]), np.array([1, 0, 1, 1]))
+    assert divergences == pytest.approx([11.971, 0], abs=1e-3)
 
 
 def test_the_oodgat_split_of_cora(real_data):

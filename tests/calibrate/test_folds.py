@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from graphken.calibrate import folds
+from graphken.calibrate.driver import cross_fit, score_items
 from graphken.calibrate.folds import split
 from graphken.core.labels import Labels
 from graphken.features.nodes.encoding import encode
@@ -26,15 +27,14 @@ def test_a_folds_scores_do_not_depend_on_its_calibration_labels(name):
     prepared, honest = method.prepare(encode(graph)[0]), folds.split(graph.labels, np.random.default_rng(0))
     changed = replace(honest, classes=np.where(honest.fold == 0, (honest.classes + 1) % 3, honest.classes))
     first, second = (
-        folds.score_items(
-            method, prepared, folds.fit_folds(method, prepared, split, np.random.default_rng(0)), split, 600
-        )
+        score_items(method, prepared, cross_fit(method, prepared, split, np.random.default_rng(0)), 600)
         for split in (honest, changed)
     )
     held_out = honest.rows[honest.fold == 0]
-    assert np.array_equal(first.by_fold[0], second.by_fold[0])
+    unseen = np.delete(np.arange(600), honest.rows[honest.fold != 0])
+    assert np.array_equal(first.by_fit[0, unseen], second.by_fit[0, unseen])
     assert np.array_equal(first.probabilities[held_out], second.probabilities[held_out])
-    assert not np.array_equal(first.by_fold[1], second.by_fold[1])
+    assert not np.array_equal(first.by_fit[1, unseen], second.by_fit[1, unseen])
 
 
 def test_copies_share_a_fold_and_calibrate_once():

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
 
 import graphken as gk
 from graphken.cli import main
-from graphken.estimators.metrics import auroc
 from tests.samples import planted
 
 NODES = ["nodes", "nodes.csv", "edges.csv", "-o", "out"]
@@ -139,4 +139,7 @@ def test_paper_titles_with_hidden_fields(real_data, tmp_path):
         run("nodes", folder / "nodes.csv", folder / "edges.csv", "--labels", tmp_path / "labels.csv", "-o", tmp_path)
         == 0
     )
-    assert auroc((nodes["label"] >= 5).to_numpy(), pd.read_csv(tmp_path / "predictions.csv")["score"].to_numpy()) > 0.8
+    assert (
+        roc_auc_score((nodes["label"] >= 5).to_numpy(), pd.read_csv(tmp_path / "predictions.csv")["score"].to_numpy())
+        > 0.8
+    )

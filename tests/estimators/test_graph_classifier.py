@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 
 import graphken as gk
 from graphken.calibrate.folds import split
 from graphken.estimators.evaluation import measures
-from graphken.estimators.metrics import auroc
 from graphken.methods.graphs import METHODS
 from graphken.methods.graphs.auto import Auto
 from tests.samples import shape, shapes, smiles
@@ -27,6 +27,7 @@ def sample():
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_each_method_finds_the_unlabelled_family_and_reloads(method, sample, tmp_path):
     fitted = model(method).fit(sample.graphs, sample.labels)
     found = measures(fitted.result_, sample.truth)
@@ -47,6 +48,7 @@ def test_predict_judges_new_graphs_whose_ids_are_those_of_old_ones(method, sampl
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_empty_lone_and_disconnected_graphs_are_ordinary(method):
     odd = [nx.Graph(), nx.empty_graph(1), nx.empty_graph(3), nx.disjoint_union(nx.path_graph(2), nx.cycle_graph(3))]
     for graphs in (odd * 8, [nx.Graph()] * 32, [nx.empty_graph(1)] * 32):
@@ -125,7 +127,7 @@ def test_molecules_with_unreadable_rows_and_repeats():
     assert (result.summary["graphs"]["unreadable"], result.summary["unlabelled"]) == (2, 179)
     assert "2 of 225 molecules could not be read" in repr(result)
     assert answer["score"][200:].to_numpy() == pytest.approx(answer["score"][30], abs=1e-4)
-    assert auroc(truth[21:] == "sulfone", answer["score"][21:200].to_numpy()) > 0.95
+    assert roc_auc_score(truth[21:] == "sulfone", answer["score"][21:200].to_numpy()) > 0.95
 
 
 def test_evaluate_and_clone(sample):

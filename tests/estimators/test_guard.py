@@ -3,13 +3,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 
 import graphken as gk
 from graphken.core.labels import Labels
-from graphken.estimators.metrics import auroc
-from graphken.evidence.nearest_known import RIDGE, held_out_shapes
-from graphken.features.scaling import z_scores
+from graphken.evidence.nearest_known import RIDGE, held_out_shape_distances
+from graphken.features.scaling import ZScores
 from graphken.methods.screen import METHODS
+from graphken.persistence import model_file
 from tests.samples import shapes, smiles
 
 QUICK = {"encoder_steps": 15}
@@ -39,10 +40,11 @@ def new():
         *(("aagod", {"encoder": name, "scorer": "lof"}) for name in ("gin", "ppgn")),
     ],
 )
+@pytest.mark.slow
 def test_each_method_flags_strangers_and_reloads(method, options, known, new, tmp_path):
     fitted = guard(method, options).fit(known)
     result = fitted.predict(new)
-    assert auroc(STRANGE, result.table["score"].to_numpy()) > 0.9
+    assert roc_auc_score(STRANGE, result.table["score"].to_numpy()) > 0.9
     assert result.table["unknown"][~STRANGE].mean() < 0.2
     assert list(result.table.columns[:8]) == [
         "id",
@@ -76,7 +78,7 @@ def test_the_batch_shows_strangers_that_are_ordinary_one_by_one():
     known, calibration, new = (rng.standard_normal((400, 20)) for _ in range(3))
     new[200:] = 0.7 * new[200:] + 0.6
     found = [gk.Guard(one_by_one=alone).fit(known, calibration).predict(new).table for alone in (False, True)]
-    batch, alone = (auroc(np.arange(400) >= 200, table["score"].to_numpy()) for table in found)
+    batch, alone = (roc_auc_score(np.arange(400) >= 200, table["score"].to_numpy()) for table in found)
     assert batch > 0.93 > 0.7 > alone
 
 
@@ -91,6 +93,7 @@ def test_the_promise_holds_over_draws(one_by_one):
 
 
 @pytest.mark.parametrize("one_by_one", [False, True])
+@pytest.mark.slow
 def test_the_promise_holds_with_few_known_graphs(one_by_one):
     rng, rates = np.random.default_rng(0), []
     graphs = gk.read_graphs([nx.gnp_random_graph(int(rng.integers(8, 25)), 0.2, seed) for seed in range(400)]).packed
@@ -104,14 +107,18 @@ def test_the_promise_holds_with_few_known_graphs(one_by_one):
 
 
 def test_a_known_graphs_shape_is_measured_as_if_it_were_new():
-    rows, counts = np.random.default_rng(0).exponential(size=(12, 4)).astype(np.float32), np.arange(12) % 3 + 1
-    rows[1:, 3], learned = 0, {}
-    summary = z_scores(rows.repeat(counts, 0), learned)[counts.cumsum() - 1]
-    for row, found in enumerate(held_out_shapes(summary, counts, learned["deviation"])):
-        others, own = np.delete(rows, row, 0), {}
-        z_scores(others.repeat(np.delete(counts, row), 0), own)
-        scaled, point = z_scores(others, own), z_scores(rows[row], own)
-        assert found == pytest.approx(point @ np.linalg.solve(scaled.T @ scaled / 11 + RIDGE * np.eye(4), point), 1e-3)
+    rows = np.random.default_rng(0).exponential(size=(12, 4)).astype(np.float32)
+    rows[1:, 3] = 0
+    counts = np.arange(12) % 3 + 1
+    scaling = ZScores.fit(rows.repeat(counts, axis=0))
+    distances = held_out_shape_distances(scaling.transform(rows), counts, scaling.deviation, RIDGE)
+    for row, distance in enumerate(distances):
+        others = np.delete(rows, row, axis=0)
+        without = ZScores.fit(others.repeat(np.delete(counts, row), axis=0))
+        scaled = without.transform(others)
+        point = without.transform(rows[row])
+        covariance = scaled.T @ scaled / len(others) + RIDGE * np.eye(4)
+        assert distance == pytest.approx(point @ np.linalg.solve(covariance, point), 1e-3)
 
 
 @pytest.mark.parametrize("method", ["auto", "mahalanobis"])
@@ -159,7 +166,7 @@ def test_ready_embeddings_only_rank_without_calibration():
     known, new = rng.standard_normal((200, 8)), rng.standard_normal((90, 8)) + 4 * STRANGE[:, None]
     for method in ("auto", "mahalanobis", "lof"):
         result = gk.Guard(method=method).fit(known).predict(new)
-        assert auroc(STRANGE, result.table["score"].to_numpy()) > 0.98
+        assert roc_auc_score(STRANGE, result.table["score"].to_numpy()) > 0.98
         assert result.summary["flagged"] == 0
         assert "Pass calibration=" in repr(result)
         assert gk.Guard(method=method).fit(known[:100], known[100:]).predict(new).table["unknown"][STRANGE].all()
@@ -183,3 +190,47 @@ def test_features_that_do_not_match_get_a_remedy(known):
         guard().fit(known).predict([nx.path_graph(4)])
     with pytest.raises(gk.InputError, match="needs known graphs with labels"):
         guard("aagod", {"encoder": "gin"}).fit(shapes(10).graphs)
+
+
+class UnusualSize:
+    """A user's own method."""
+
+    def prepare(self, data):
+        return data.sizes
+
+    def fit(self, prepared, training_labels, rng):
+        return {"usual": np.median(prepared)}
+
+    def apply(self, state, prepared, rows):
+        sizes = prepared[rows, None]
+        return gk.Output(np.ones((len(rows), 1)), np.abs(sizes[:, 0] - state["usual"]), sizes)
+
+
+def test_a_users_own_method_flags_and_reloads(tmp_path):
+    fitted = gk.Guard(method=UnusualSize()).fit([nx.cycle_graph(size) for size in range(10, 60)])
+    new = [nx.path_graph(35), nx.path_graph(200)]
+    table = fitted.predict(new).table
+    assert table["unknown"].tolist() == [False, True]
+    fitted.save(path := tmp_path / "guard.safetensors")
+    pd.testing.assert_frame_equal(gk.load(path, method=UnusualSize()).predict(new).table, table)
+
+
+def test_parameters_that_change_after_fitting_leave_a_file_that_loads(known, new, tmp_path):
+    fitted = guard().fit(known)
+    fitted.set_params(method="lof", method_options={"encoder": "gin"}, model=object(), one_by_one=True)
+    fitted.save(path := tmp_path / "guard.safetensors")
+    loaded = gk.load(path)
+    assert loaded.one_by_one
+    pd.testing.assert_frame_equal(loaded.predict(new).table, fitted.predict(new).table)
+    with pytest.raises(gk.InputError, match="cannot go with --one-by-one"):
+        fitted.set_params(fdr=0.1).save(path)
+
+
+@pytest.mark.parametrize("field", ["known_ids", "calibration_ids"])
+def test_a_file_whose_parts_disagree_is_refused(field, known, tmp_path):
+    guard().fit(known).save(path := tmp_path / "guard.safetensors")
+    tree = model_file.read(path)
+    tree["model"][field] = tree["model"][field][:3]
+    path.write_bytes(model_file.to_bytes(tree))
+    with pytest.raises(gk.InputError, match="damaged model file"):
+        gk.load(path)

@@ -70,6 +70,7 @@ def test_a_wrong_label_shows():
 
 
 @pytest.mark.parametrize("name", METHODS)
+@pytest.mark.slow
 def test_a_seed_repeats_and_a_saved_model_gives_the_same_table(name, tmp_path):
     graph, generator = planted().graph(), torch.get_rng_state()
     model = gk.NodeClassifier(name, method_options=None if name == "auto" else {"epochs": 3})
@@ -126,6 +127,7 @@ def test_bad_settings_are_named(options, message):
         gk.NodeClassifier("oodgat", method_options=options).fit(planted().graph())
 
 
+@pytest.mark.slow
 def test_methods_load_no_library_that_they_do_not_need(tmp_path):
     data = planted()
     data.nodes.to_csv(tmp_path / "nodes.csv", index=False)

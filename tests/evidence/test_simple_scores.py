@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from graphken.core.method import TrainingLabels
 from graphken.evidence import logits, mahalanobis
 from graphken.evidence.propagated import gnnsafe
 
@@ -23,6 +24,8 @@ def test_gnnsafe_on_a_path_with_an_isolated_node():
 
 def test_mahalanobis_is_zero_at_a_class_mean_with_a_singular_covariance():
     points, classes = np.random.default_rng(0).standard_normal((6, 20)), np.arange(6) % 2
-    scores = mahalanobis.score(mahalanobis.fit(points, classes), np.array([points[::2].mean(0), np.full(20, 5.0)]))
+    scores = mahalanobis.Mahalanobis.fit(points, TrainingLabels(np.arange(6), classes, 2)).score(
+        np.array([points[::2].mean(0), np.full(20, 5.0)])
+    )
     assert scores[0] == pytest.approx(0, abs=1e-9)
     assert 100 < scores[1] < np.inf

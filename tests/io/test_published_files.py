@@ -180,6 +180,7 @@ def test_columns_that_give_the_label_away_or_are_ids_do_no_harm():
 
 
 @pytest.mark.parametrize("name", RAW)
+@pytest.mark.slow
 def test_real_files_run_as_published(name, real_data, tmp_path, monkeypatch):
     monkeypatch.chdir(real_data / "raw")
     assert run("nodes", *RAW[name].split(), "-o", tmp_path / "out", "--no-report") == 0

@@ -159,6 +159,7 @@ def test_triton_takes_the_defaults_step(dtype, monkeypatch):
     assert walk.step(rows).array == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_triton_kernels_compile_for_ampere_and_hopper(tmp_path):
     """The interpreter accepts much that the compiler does not. It must be off, so this runs in a process of its own."""
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}

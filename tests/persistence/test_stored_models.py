@@ -39,6 +39,7 @@ def test_a_stored_model_gives_the_answer_stored_at_its_release(path):
         (["screen", "molecules.csv", "library.smi"], ["library.smi"]),
     ],
 )
+@pytest.mark.slow
 def test_a_new_process_predicts_the_same_table(fit, data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_molecules()

@@ -4,10 +4,8 @@ The inputs are files in `tests/stored_models`, so that they do not depend on a r
 """
 
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -19,14 +17,8 @@ STORED = Path(__file__).parent.parent / "stored_models"
 NARROW = {"width": 4}  # keeps the stored files small
 NARROW_AUTO = NARROW | {"clusterings": 2}
 
-# What brings each size of graph down to these few nodes.
-MEDIUM = {"graphken.methods.nodes.auto.LARGE": 100}
-LARGE = MEDIUM | {
-    "graphken.features.nodes.walks.HALF_FROM": 100,
-    "graphken.calibrate.folds.MANY_ITEMS": 100,
-    "graphken.calibrate.folds.MANY_LABELS": 100,
-}
-HUGE = LARGE | {"graphken.methods.nodes.auto.HUGE": 100}
+# So that these few labels are enough for one fold.
+LARGE = replace(gk.SizePlan.named("large"), labels_for_one_fold=100)
 
 
 def measurements():
@@ -121,27 +113,19 @@ class Case:
     known: Callable | None = None  # what a guard is fitted on
     calibration: Callable | None = None
     load_with: dict = field(default_factory=dict)
-    limits: dict = field(default_factory=dict)
     slack: float = 1  # times the usual tolerance
 
     def fitted(self):
-        with self.limited():
-            if self.calibration:
-                return self.model().fit(self.known(), calibration=self.calibration())
-            return self.model().fit((self.known or self.data)())
+        if self.calibration:
+            return self.model().fit(self.known(), calibration=self.calibration())
+        return self.model().fit((self.known or self.data)())
 
     def answer(self, model):
         return model.predict(self.data()).table
 
-    def limited(self):
-        stack = ExitStack()
-        for name, value in self.limits.items():
-            stack.enter_context(mock.patch(name, value))
-        return stack
 
-
-def nodes(method="auto", **options):
-    return lambda: gk.NodeClassifier(method, method_options=options)
+def nodes(method="auto", size_plan=None, **options):
+    return lambda: gk.NodeClassifier(method, size_plan=size_plan, method_options=options)
 
 
 def graphs(method="auto", **options):
@@ -159,9 +143,9 @@ STORED_CASES = {
     "nodes-auto-accounts": Case(nodes(**NARROW_AUTO), accounts),
     "nodes-auto-few-columns": Case(nodes(**NARROW_AUTO), few_columns),
     "nodes-auto-typed": Case(nodes(width=2, clusterings=2), accounts_in_towns),
-    "nodes-auto-medium": Case(nodes(**NARROW_AUTO), measurements, limits=MEDIUM),
-    "nodes-auto-large": Case(nodes(**NARROW_AUTO), mostly_labelled, limits=LARGE),
-    "nodes-auto-huge": Case(nodes(**NARROW_AUTO), measurements, limits=HUGE),
+    "nodes-auto-medium": Case(nodes(size_plan="medium", **NARROW_AUTO), measurements),
+    "nodes-auto-large": Case(nodes(size_plan=LARGE, **NARROW_AUTO), mostly_labelled),
+    "nodes-auto-huge": Case(nodes(size_plan="huge", **NARROW_AUTO), measurements),
     "nodes-scr": Case(nodes("scr", **SMALL_SCR), measurements),
     "nodes-scr-stages": Case(nodes("scr", **SMALL_SCR, columns=8, stages=2, stage_epochs=20, label_hops=1), accounts),
     **{
@@ -188,9 +172,9 @@ FRESH_CASES = {
     "nodes-accounts": Case(nodes(), accounts),
     "nodes-few-columns": Case(nodes(), few_columns),
     "nodes-typed": Case(nodes(), accounts_in_towns),
-    "nodes-medium": Case(nodes(width=8), measurements, limits=MEDIUM),
-    "nodes-large": Case(nodes(width=8), mostly_labelled, limits=LARGE),
-    "nodes-huge": Case(nodes(width=8), measurements, limits=HUGE),
+    "nodes-medium": Case(nodes(size_plan="medium", width=8), measurements),
+    "nodes-large": Case(nodes(size_plan=LARGE, width=8), mostly_labelled),
+    "nodes-huge": Case(nodes(size_plan="huge", width=8), measurements),
     "graphs": Case(graphs(), molecules),
     "graphs-shapes": Case(graphs(), shapes),
     "screen": Case(guard(), molecules, first_molecules),

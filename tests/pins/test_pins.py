@@ -52,8 +52,7 @@ def stored_answer(path):
 
 def fresh_answer(name):
     case = FRESH_CASES[name]
-    with case.limited():
-        return case.answer(case.fitted())
+    return case.answer(case.fitted())
 
 
 @pytest.mark.parametrize("path", MODEL_FILES, ids=lambda path: path.stem)

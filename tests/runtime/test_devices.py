@@ -49,6 +49,7 @@ def device(monkeypatch):
 
 
 @pytest.mark.parametrize("method", NODES)
+@pytest.mark.slow
 def test_node_methods(method, device):
     sample = planted((40,) * 4, labels=10)
     result = gk.NodeClassifier(method, method_options=NODES[method], device=device, score_edges=True).fit_predict(
@@ -59,6 +60,7 @@ def test_node_methods(method, device):
 
 
 @pytest.mark.parametrize("method", ["secl", "gcn"])
+@pytest.mark.slow
 def test_graph_methods(method, device):
     sample = shapes(20, 10)
     result = gk.GraphClassifier(method, method_options={"steps": 20, "width": 16}, device=device).fit_predict(

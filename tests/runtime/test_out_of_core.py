@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import graphken as gk
-from graphken.calibrate import folds
-from graphken.core import adjacency
+from graphken.core import adjacency, size_plan
 from graphken.estimators.evaluation import measures
 from graphken.features.nodes import walks
 from graphken.io.one_graph import edge_table
@@ -44,7 +44,7 @@ def sample(tmp_path, monkeypatch):
 @pytest.fixture
 def as_if_large(monkeypatch):
     lowered = [
-        (walks, "HALF_FROM", 0),
+        (size_plan, "LARGE_FROM", 0),
         (sweeps, "WHOLE_CELLS", 0),
         (sweeps, "SAMPLE_CELLS", 0),
         (tables, "LARGE_PARQUET", 0),
@@ -84,6 +84,7 @@ def test_half_precision_is_numpys():
 
 
 @pytest.mark.parametrize("method", OPTIONS)
+@pytest.mark.slow
 def test_the_budget_changes_nothing_and_half_precision_little(method, sample, request):
     exact = answer(method)
     request.getfixturevalue("as_if_large")
@@ -119,6 +120,7 @@ def test_a_disk_that_is_too_small_is_refused_before_the_work(sample, monkeypatch
 
 
 @pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.slow
 def test_a_stopped_run_goes_on_from_its_checkpoints(count, sample, as_if_large, monkeypatch):
     with threads.limited(count):
         expected, epochs, losses = answer("scr", "200K").table, [], consistency.Training._losses
@@ -163,11 +165,9 @@ def test_a_checkpoint_keeps_a_matrix_that_was_in_memory(monkeypatch):
         assert np.array_equal(checkpoint.load()["turned"]["rows"], matrix.T)
 
 
-def test_with_very_many_labels_one_fold_calibrates(monkeypatch):
-    monkeypatch.setattr(folds, "MANY_ITEMS", 0)
-    monkeypatch.setattr(folds, "MANY_LABELS", 0)
+def test_with_very_many_labels_one_fold_calibrates():
     sample = planted((1500,) * 4, labels=500)
-    result = gk.NodeClassifier().fit_predict(sample.graph())
+    result = gk.NodeClassifier(size_plan=replace(size_plan.SMALL, labels_for_one_fold=0)).fit_predict(sample.graph())
     assert (len(result.summary["chosen"]), result.summary["calibration_items"]) == (1, 300)
     assert 0.02 < measures(result, sample.truth)["false_flags"] < 0.08
 
@@ -175,8 +175,8 @@ def test_with_very_many_labels_one_fold_calibrates(monkeypatch):
 WORKER = """
 import os, signal, sys
 from graphken.cli import main
-from graphken.nn import training
-from graphken.methods.nodes import consistency
+from graphken.nn.networks import training
+from graphken.methods.nodes.scr import consistency
 
 training.CHECKPOINT_SECONDS, losses = 0, consistency.Training._losses
 
@@ -195,6 +195,7 @@ main()
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX")
 @pytest.mark.parametrize("method", OPTIONS)
+@pytest.mark.slow
 def test_two_processes_give_the_answer_of_one_even_if_one_is_killed(method, sample):
     expected = answer(method).table
     with socket.socket() as free:

@@ -1,39 +1,69 @@
 """People label what they happen to look at, which is often the busy nodes. Find out whether they did."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-EVIDENCE = 2.0  # standard errors by which the labels' degrees must differ before they are reweighted
-MISSED = 6.0  # labels that a range of degrees should have drawn; drawing none happens by chance 1 time in 400
+CLEAR_BIAS = 2.0  # standard errors by which the labels' degrees must differ before they are reweighted
+MISSED_LABELS = 6.0  # that a range of degrees should have drawn; drawing none happens by chance 1 time in 400
+
+NEWTON_STEPS = 12
+LONGEST_STEP = 0.5
+LARGEST_POWER = 3  # beyond it a few labels would carry all the weight
 
 
-def unrepresented(degrees: np.ndarray, labelled: np.ndarray, pool: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes with fewer edges than any labelled one, and those with more, where chance cannot explain it."""
-    sides = degrees < degrees[labelled].min(), degrees > degrees[labelled].max()
-    quieter, busier = (side & (side[pool].sum() * len(labelled) > MISSED * len(pool)) for side in sides)
-    return quieter, busier
+class Unrepresented(NamedTuple):
+    """Masks of the nodes whose degree lies outside the labels' range, where chance cannot explain it."""
+
+    quieter: np.ndarray
+    busier: np.ndarray
 
 
-def degree_power(degrees: np.ndarray, labelled: np.ndarray, others: np.ndarray, closest: np.ndarray) -> float:
-    """Labels look drawn from `others` in proportion to (1 + degree) to this power, within each closest class."""
-    size, groups = np.log1p(degrees), []
-    for name in np.unique(closest[labelled]):
-        drawn = size[labelled[closest[labelled] == name]]
-        groups.append((drawn, np.append(size[others[closest[others] == name]], drawn)))
+class Nodes(NamedTuple):
+    degrees: np.ndarray
+    closest: np.ndarray  # each one's likeliest class
 
-    def gap_and_variance(power: float) -> tuple[float, float]:
-        gap = variance = 0.0
-        for drawn, everyone in groups:
-            chance = np.exp(power * (everyone - everyone.mean()))
-            mean = np.average(everyone, weights=chance)
-            gap += (drawn - mean).sum()
-            variance += len(drawn) * np.average((everyone - mean) ** 2, weights=chance)
-        return gap, variance
 
-    gap, variance = gap_and_variance(0.0)
-    if abs(gap) <= EVIDENCE * np.sqrt(variance) + 1e-9:
+def unrepresented(degrees: np.ndarray, label_degrees: np.ndarray, pool: np.ndarray) -> Unrepresented:
+    """`pool` is a mask of the nodes that the labels should stand for."""
+
+    def if_beyond_chance(outside: np.ndarray) -> np.ndarray:
+        labels_expected = outside[pool].sum() * len(label_degrees) / max(pool.sum(), 1)
+        return outside & (labels_expected > MISSED_LABELS)
+
+    return Unrepresented(
+        quieter=if_beyond_chance(degrees < label_degrees.min()),
+        busier=if_beyond_chance(degrees > label_degrees.max()),
+    )
+
+
+def degree_power(labelled: Nodes, others: Nodes) -> float:
+    """The labels look drawn in proportion to (1 + degree) to this power, within each closest class.
+
+    It is the maximum-likelihood estimate, or 0 if a score test cannot tell it from 0.
+    """
+    strata = []
+    for closest in np.unique(labelled.closest):
+        drawn = np.log1p(labelled.degrees[labelled.closest == closest])
+        not_drawn = np.log1p(others.degrees[others.closest == closest])
+        strata.append((drawn, np.append(not_drawn, drawn)))
+
+    def slope_and_curvature(power: float) -> tuple[float, float]:
+        slope = 0.0
+        curvature = 0.0
+        for drawn, everyone in strata:
+            propensity = np.exp(power * (everyone - everyone.mean()))
+            expected = np.average(everyone, weights=propensity)
+            slope += (drawn - expected).sum()
+            curvature += len(drawn) * np.average((everyone - expected) ** 2, weights=propensity)
+        return slope, curvature
+
+    slope, curvature = slope_and_curvature(0.0)
+    if abs(slope) <= CLEAR_BIAS * np.sqrt(curvature) + 1e-9:
         return 0.0
     power = 0.0
-    for _ in range(12):  # Newton's method on the likelihood, with short steps.
-        power = float(np.clip(power + np.clip(gap / (variance + 1e-9), -0.5, 0.5), -3, 3))
-        gap, variance = gap_and_variance(power)
+    for _ in range(NEWTON_STEPS):
+        step = np.clip(slope / (curvature + 1e-9), -LONGEST_STEP, LONGEST_STEP)
+        power = float(np.clip(power + step, -LARGEST_POWER, LARGEST_POWER))
+        slope, curvature = slope_and_curvature(power)
     return power

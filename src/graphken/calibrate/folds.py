@@ -1,142 +1,96 @@
-"""The driver: fit a method once without each fold of the labels, and score every item under every fit."""
+"""Split the labels into folds, so that each can be scored by a fit that did not see it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from graphken.arrays import Integers, Mask
 from graphken.core.labels import Labels
-from graphken.core.method import Method, Output, State, TrainingLabels
-from graphken.errors import InputError
-from graphken.runtime import cluster, devices, progress, sweeps, threads
+from graphken.core.method import TrainingLabels
+from graphken.persistence.codec import StateError
 
-FOLDS = 5
-NO_FOLD = -1
-MANY_ITEMS, MANY_LABELS = 200_000, 10_000
+FOLDS = 5  # Each fit then sees four fifths of the labels.
+NO_FOLD = -1  # for a label that every fit sees
+LABELS_PER_CLASS_FOR_ONE_FOLD = 50  # on average, so that a fifth of them still stands for the class
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """For each labelled item: its row, its class, the fold whose fit does not see it, and whether it calibrates."""
+    """The arrays have an entry for each labelled item."""
 
-    rows: np.ndarray
-    classes: np.ndarray
-    fold: np.ndarray
-    calibrates: np.ndarray
+    rows: Integers
+    classes: Integers
+    fold: Integers  # the fit that does not see the label
+    calibrates: Mask
+    suggested: Mask
     class_count: int
-    count: int = FOLDS
-    suggested: np.ndarray | None = None
+    count: int
 
-    @classmethod
-    def from_state(cls, state: State, class_count: int) -> "Folds":
-        folds = cls(**state)
-        same_length = len({np.shape(part) for part in (folds.rows, folds.classes, folds.fold, folds.calibrates)}) == 1
-        if (
-            not same_length
-            or folds.class_count != class_count
-            or not 0 <= folds.classes.min() <= folds.classes.max() < class_count
-        ):
-            raise ValueError("the labels do not fit the classes")
-        return folds
+    def __post_init__(self) -> None:
+        lengths = {len(part) for part in (self.rows, self.classes, self.fold, self.calibrates, self.suggested)}
+        if len(lengths) > 1 or not len(self.rows):
+            raise StateError("the labels' arrays differ in length")
+        if self.classes.min() < 0 or self.classes.max() != self.class_count - 1:
+            raise StateError("the labels do not fit the classes")
+        if self.count not in (1, FOLDS) or self.fold.min() < NO_FOLD or self.fold.max() >= self.count:
+            raise StateError("the labels do not fit the folds")
 
     def training(self, fold: int) -> TrainingLabels:
         seen = self.fold != fold
         return TrainingLabels(self.rows[seen], self.classes[seen], self.class_count)
 
 
-class Scored(NamedTuple):
-    by_fold: np.ndarray  # folds x items, each fold's scores standardised
-    score: np.ndarray  # the mean over the fits that did not see the item's label
-    probabilities: np.ndarray  # likewise
+def split(
+    labels: Labels, rng: np.random.Generator, cases: np.ndarray | None = None, labels_for_one_fold: int | None = None
+) -> Folds:
+    """Folds that spread every class evenly.
 
-
-def split(labels: Labels, rng: np.random.Generator, signatures: np.ndarray | None = None) -> Folds:
-    """With very many items and labels, one fold is enough to calibrate, and the others only train.
-
-    Labelled items with equal `signatures` are copies. They share a fold and calibrate once, or each would vouch for
-    the others.
+    `cases` has an entry for each labelled item, equal for copies. A case lies in one fold and calibrates once, or its
+    members would vouch for each other. From `labels_for_one_fold` calibrating labels on, one fold is held out and the
+    others only train.
     """
     rows = np.flatnonzero(labels.codes >= 0)
-    classes, suggested = labels.codes[rows], labels.suggested[rows]
-    fold, chance = np.empty(len(rows), int), rng.random(len(rows))
-    order = np.lexsort((chance, suggested))
-    _, firsts, places = np.unique((rows if signatures is None else signatures)[order], True, True)
-    original = order[firsts][places][np.argsort(order)]
+    classes = labels.codes[rows]
+    suggested = labels.suggested[rows]
+    class_count = len(labels.classes)
+    draw = rng.random(len(rows))
+
+    original = _originals(rows if cases is None else cases, suggested, draw)
     is_copy = original != np.arange(len(rows))
-    # Dealing round the folds, class by class, spreads every class evenly.
-    fold[np.lexsort((chance, suggested, classes, is_copy))] = np.arange(len(rows)) % FOLDS
+
+    # The originals are dealt round the folds, one class after another. The last key sorts first.
+    dealing_order = np.lexsort((draw, suggested, classes, is_copy))
+    fold = np.empty(len(rows), int)
+    fold[dealing_order] = np.arange(len(rows)) % FOLDS
     fold = fold[original]
-    spread = np.bincount(np.unique(classes * FOLDS + fold) // FOLDS)
-    fold[spread[classes] == 1] = NO_FOLD  # A class that lies in one fold would vanish from a fit.
-    drawn = ~suggested & ~is_copy
-    calibrates = drawn & (np.bincount(classes[drawn], minlength=len(labels.classes))[classes] >= FOLDS)
-    if len(labels.codes) >= MANY_ITEMS and calibrates.sum() >= max(MANY_LABELS, 50 * len(labels.classes)):
-        return Folds(
-            rows, classes, np.where(fold == 0, 0, NO_FOLD), calibrates & (fold == 0), len(labels.classes), 1, suggested
-        )
-    return Folds(rows, classes, fold, calibrates, len(labels.classes), FOLDS, suggested)
+
+    # A class that lies in one fold would vanish from that fold's fit.
+    in_fold = np.zeros((class_count, FOLDS), bool)
+    in_fold[classes, fold] = True
+    lies_in_one_fold = in_fold.sum(axis=1) == 1
+    fold[lies_in_one_fold[classes]] = NO_FOLD
+
+    # Only labels picked at random stand for the pool, and a class needs one in every fold.
+    is_random = ~suggested & ~is_copy
+    class_has_enough = np.bincount(classes[is_random], minlength=class_count) >= FOLDS
+    calibrates = is_random & class_has_enough[classes]
+
+    if _one_fold_is_enough(calibrates.sum(), class_count, labels_for_one_fold):
+        held_out = fold == 0
+        fold[~held_out] = NO_FOLD
+        return Folds(rows, classes, fold, calibrates & held_out, suggested, class_count, count=1)
+    return Folds(rows, classes, fold, calibrates, suggested, class_count, count=FOLDS)
 
 
-def fit_folds(method: Method, prepared: Any, folds: Folds, rng: np.random.Generator) -> list[State]:
-    generators = rng.spawn(folds.count)
-    side_by_side = folds.count > 1 and devices.name() == "cpu" and cluster.size() == 1
-    states = threads.in_threads(
-        lambda fold: method.fit(prepared, folds.training(fold), generators[fold]),
-        range(folds.count),
-        worthwhile=side_by_side and hasattr(method, "fits_in_threads") and method.fits_in_threads(prepared),
-    )
-    return list(progress.following(states, folds.count, "Fitting"))
+def _originals(cases: np.ndarray, suggested: np.ndarray, draw: np.ndarray) -> np.ndarray:
+    """For each label, the place of the one that stands for its case: a random member, not suggested if possible."""
+    by_preference = np.lexsort((draw, suggested))
+    distinct, first = np.unique(cases[by_preference], return_index=True)
+    original_of_case = by_preference[first]
+    return original_of_case[np.searchsorted(distinct, cases)]
 
 
-def renumbered(folds: Folds, states: list[State], rows: np.ndarray) -> tuple[Folds, list[State]]:
-    """The same folds and fits, for data in which the labelled items stand at `rows`."""
-    moved = [
-        state | {"rows": rows[np.searchsorted(folds.rows, state["rows"])]} if "rows" in state else state
-        for state in states
-    ]
-    return replace(folds, rows=rows), moved
-
-
-def row_blocks(count: int, size: int = sweeps.BLOCK_ROWS) -> Iterator[np.ndarray]:
-    return (np.arange(block.start, block.stop) for block in sweeps.blocks(count, size))
-
-
-def score_items(method: Method, prepared: Any, states: list[State], folds: Folds, item_count: int) -> Scored:
-    by_fold = np.empty((len(states), item_count))
-    score, fits = np.zeros(item_count), np.zeros(item_count)
-    probabilities = np.zeros((item_count, folds.class_count), np.float32)
-    cuts, threaded = sweeps.blocks(item_count), getattr(method, "applies_in_threads", False)
-
-    def score_block(fold: int, counted: np.ndarray, block: slice) -> None:
-        rows = np.arange(block.start, block.stop)
-        output = checked_output(method.apply(states[fold], prepared, rows), len(rows), folds.class_count)
-        by_fold[fold, block] = output.score
-        probabilities[block] += output.probabilities * counted[block, None]
-
-    for fold in progress.steps(range(len(states)), "Scoring"):
-        counted = np.ones(item_count, bool)
-        counted[folds.rows[(folds.fold != fold) & (folds.fold != NO_FOLD)]] = False
-        # Whatever it works out for all rows, it does on every process.
-        method.apply(states[fold], prepared, np.arange(1))
-        shared = [by_fold[fold], *[probabilities] * (fold == len(states) - 1)]
-        sweeps.sweep(partial(score_block, fold, counted), cuts, *shared, threaded=threaded)
-        unseen = by_fold[fold, counted] if counted.any() else by_fold[fold]
-        by_fold[fold] = (by_fold[fold] - unseen.mean()) / (unseen.std() or 1)
-        score += by_fold[fold] * counted
-        fits += counted
-    probabilities /= fits[:, None]
-    return Scored(by_fold, score / fits, probabilities)
-
-
-def checked_output(returned: Any, row_count: int, class_count: int) -> Output:
-    output = Output(*map(np.asarray, returned))
-    if output.probabilities.shape != (row_count, class_count) or output.score.shape != (row_count,):
-        raise InputError(
-            f"The method's apply gave probabilities of shape {output.probabilities.shape} and scores of shape "
-            f"{output.score.shape} for {row_count} rows and {class_count} classes."
-        )
-    if not (np.isfinite(output.score).all() and np.isfinite(output.probabilities).all()):
-        raise InputError("The method gave NaN or infinite scores. If you changed its settings, try milder ones.")
-    return output
+def _one_fold_is_enough(calibrating: int, class_count: int, labels_for_one_fold: int | None) -> bool:
+    if labels_for_one_fold is None:
+        return False
+    return calibrating >= max(labels_for_one_fold, LABELS_PER_CLASS_FOR_ONE_FOLD * class_count)

@@ -1,59 +1,71 @@
-"""Weights that make the calibration items stand for the pool's known items, in class mix and in degree."""
+"""Weights that make a calibration set stand for the pool's known items, in class mix and in degree."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphken.calibrate.degrees import degree_power
-from graphken.calibrate.folds import Scored
-from graphken.calibrate.p_values import Calibration, p_values
+from graphken.calibrate.calibration_set import CalibrationSet, ScoredItems
+from graphken.calibrate.degrees import Nodes, degree_power
 
 TYPICAL = 0.5  # An item whose p-value within its class is above this is taken as known.
 
 
 class Weights(NamedTuple):
-    calibration: np.ndarray  # they sum to 1
-    items: np.ndarray  # the weight that each item would have if it were labelled
-    degree_power: float  # labels were drawn as if in proportion to (1 + degree) to this power
+    cases: np.ndarray  # of the calibration set; they sum to 1
+    items: np.ndarray  # the weight that each item would have if it were a case
+    degree_power: float  # Labels were drawn as if in proportion to (1 + degree) to this power.
 
 
-def calibration_weights(calibration: Calibration, scored: Scored, pool: np.ndarray, degrees: np.ndarray) -> Weights:
-    closest, class_count = scored.probabilities.argmax(1), scored.probabilities.shape[1]
-    flat = np.ones(len(calibration.rows))
-    typical = _typical(calibration, flat, scored.by_fold, pool, closest)
-    power = _degree_power(calibration, degrees, pool, typical, closest)
-    tilt = (1.0 + degrees) ** -power
+def calibration_weights(calibration: CalibrationSet, items: ScoredItems, pool: np.ndarray) -> Weights:
+    """`pool` holds the rows of the items that the calibration set should stand for."""
+    typical = _typical(calibration, items, pool)
+    power = _degree_power(calibration, items, pool, typical)
+    cases_by_degree = (1.0 + calibration.degrees) ** -power
+    items_by_degree = (1.0 + items.degrees) ** -power
     if power:
-        typical = _typical(calibration, tilt[calibration.rows], scored.by_fold, pool, closest)
-    totals = np.bincount(calibration.classes, tilt[calibration.rows], class_count)
-    shares = (1 + np.bincount(closest[typical], minlength=class_count)) * (totals > 0)
-    # A class with no calibration items has no estimate of its own, and takes the average weight.
-    by_class = np.where(totals > 0, shares / shares.sum() / np.maximum(totals, 1e-300), 1 / totals.sum())
-    return Weights(by_class[calibration.classes] * tilt[calibration.rows], by_class[closest] * tilt, power)
+        typical = _typical(calibration.weighted(cases_by_degree), items, pool)
+
+    # Each class's cases together weigh as much as its share of the pool's typical items.
+    class_count = len(calibration.class_names)
+    class_totals = np.bincount(calibration.classes, cases_by_degree, class_count)
+    has_cases = class_totals > 0
+    class_sizes = 1 + np.bincount(items.closest[typical], minlength=class_count)[has_cases]
+    by_class = np.full(class_count, 1 / class_totals.sum())  # the average, for a class without cases
+    by_class[has_cases] = class_sizes / class_sizes.sum() / class_totals[has_cases]
+
+    return Weights(
+        cases=by_class[calibration.classes] * cases_by_degree,
+        items=by_class[items.closest] * items_by_degree,
+        degree_power=power,
+    )
 
 
-def _typical(
-    calibration: Calibration, weights: np.ndarray, by_fold: np.ndarray, pool: np.ndarray, closest: np.ndarray
-) -> np.ndarray:
+def _typical(calibration: CalibrationSet, items: ScoredItems, pool: np.ndarray) -> np.ndarray:
     """The rows of the pool that look like their closest class."""
-    found = []
-    for name in np.unique(calibration.classes):
-        members, rows = calibration.classes == name, pool[closest[pool] == name]
-        within = p_values(calibration.only(members), weights[members], by_fold[:, rows], weights[members].mean())
-        found.append(rows[within > TYPICAL])
-    return np.concatenate(found)
+    typical = []
+    for number in np.unique(calibration.classes):
+        of_class = calibration.only(calibration.classes == number)
+        rows = pool[items.closest[pool] == number]
+        p_within_class = of_class.p_values(items.by_fit[:, rows], of_class.weights.mean())
+        typical.append(rows[p_within_class > TYPICAL])
+    return np.concatenate(typical)
 
 
-def _degree_power(
-    calibration: Calibration, degrees: np.ndarray, pool: np.ndarray, typical: np.ndarray, closest: np.ndarray
-) -> float:
+def _degree_power(calibration: CalibrationSet, items: ScoredItems, pool: np.ndarray, typical: np.ndarray) -> float:
     """Scores depend on degree, so the typical half of the pool is set against the typical half of the labels.
 
     That is blind where quiet nodes never look typical, so the whole pool is compared too. Unknown items may
     mislead it, and it counts only in the cautious direction, toward more weight on quiet nodes.
     """
-    medians = {name: np.median(calibration.scores[calibration.classes == name]) for name in set(calibration.classes)}
-    low = calibration.scores <= [medians[name] for name in calibration.classes]
-    among_typical = degree_power(degrees, calibration.rows[low], typical, closest)
-    among_all = degree_power(degrees, calibration.rows, pool, closest)
+
+    def power_between(cases: CalibrationSet, rows: np.ndarray) -> float:
+        return degree_power(Nodes(cases.degrees, cases.closest), Nodes(items.degrees[rows], items.closest[rows]))
+
+    in_lower_half = np.zeros(len(calibration), bool)
+    for number in np.unique(calibration.classes):
+        members = calibration.classes == number
+        in_lower_half[members] = calibration.scores[members] <= np.median(calibration.scores[members])
+
+    among_typical = power_between(calibration.only(in_lower_half), typical)
+    among_all = power_between(calibration, pool)
     return max(among_typical, among_all) if among_all > 0 else among_typical

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from graphken.cli import torchrun
-from graphken.results import wording
 from graphken.results.output import check_folder
 
 if TYPE_CHECKING:
@@ -24,9 +23,15 @@ def check_out(out: Path, no_report: bool) -> None:
 
 
 def finish(
-    model: "Estimator", result: "Result", out: Path, no_report: bool, extra_files: Mapping[str, bytes] | None = None
+    model: "Estimator[Any]",
+    result: "Result",
+    out: Path,
+    no_report: bool,
+    extra_files: Mapping[str, bytes] | None = None,
 ) -> None:
     if not torchrun.is_writer():
         return
+    from graphken.results import wording  # It loads NumPy, for which `--help` should not wait.
+
     files = result.write(out, {MODEL_FILE: model.to_bytes(), **(extra_files or {})}, report=not no_report)
-    print(*wording.reading(result.summary), "", result, "", f"Wrote {', '.join(files)} in {out}", sep="\n")
+    print(*wording.reading(result.facts), "", result, "", f"Wrote {', '.join(files)} in {out}", sep="\n")

@@ -76,6 +76,9 @@ ROOM: Group = {
 NODE_MODEL: Group = ROOM | {
     "text_encoder": _input(str, "MODEL", "A sentence-transformers model for text columns, instead of TF-IDF."),
     "tune_text": _fitting(int, 0, "STEPS", "First train that model on the edges for this many steps."),
+    "size_plan": _fitting(
+        str | None, None, "NAME", "The work done for each node: small, medium, large or huge (default: by size)."
+    ),
 }
 GRAPH_SET: Group = TABLES | {
     "smiles": _input(str, "COL", "The SMILES column, if it is not called smiles."),

@@ -1,27 +1,65 @@
 """What classifying nodes and classifying whole graphs share."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from graphken.calibrate.cautions import nearly_all, relabelled
-from graphken.calibrate.flags import Promise, decide
-from graphken.calibrate.folds import Folds, score_items
+from graphken.calibrate.calibration_set import CalibrationSet, ScoredItems
+from graphken.calibrate.cautions import LABELS
+from graphken.calibrate.decision import decide
+from graphken.calibrate.driver import CrossFit, score_items
+from graphken.calibrate.folds import Folds
 from graphken.core.labels import Labels
-from graphken.core.method import Method, State
+from graphken.core.method import Method
 from graphken.errors import InputError
 from graphken.estimators.estimator import Estimator
+from graphken.persistence.codec import StateError
 from graphken.results.explain.subject import Describer, Subject
 from graphken.results.result import Result
-from graphken.results.tables import table_of
-from graphken.version import __version__
+from graphken.results.summary import ClassifierSummary
+from graphken.results.tables import classifier_table
 
 MAX_CLASSES = 1000
+ALL_DIFFERENT_FROM = 20  # labels; when so many all differ, they are ids or names and not classes
+NEARLY_ALL = 0.9  # of the unlabelled items
+FEWEST_FLAGS_TO_DOUBT = 20
 
 
-class Classifier(Estimator):
+@dataclass(frozen=True, eq=False)
+class ClassifierState:
+    classes: list[str | int | float | bool]
+    folds: Folds
+
+    def __post_init__(self) -> None:
+        if len(self.classes) != self.folds.class_count:
+            raise StateError("the labels do not fit the classes")
+
+
+State = TypeVar("State", bound=ClassifierState)
+
+
+class Items(NamedTuple):
+    """The items of one run. The arrays cover all that are scored, and the result lists the first `listed`."""
+
+    noun: str
+    ids: pd.Series
+    given: np.ndarray  # each one's label in the data, or None
+    degrees: np.ndarray
+    listed: int
+    describer: Describer
+
+
+class Classified(NamedTuple):
+    table: pd.DataFrame  # of all scored items
+    facts: ClassifierSummary
+    subject: Subject
+
+
+class Classifier(Estimator[State]):
     classes_: list[Any]
     result_: Result
 
@@ -45,65 +83,93 @@ class Classifier(Estimator):
         self.threads = threads
 
     @staticmethod
+    @abstractmethod
     def as_data(data: Any, labels: Any = None) -> Any:
         """Whatever `fit` takes, as a `Graph` or a `GraphSet`."""
-        raise NotImplementedError
 
-    def fit(self, data: Any, labels: Any = None) -> Self:
-        raise NotImplementedError
+    @abstractmethod
+    def fit(self, data: Any, labels: Any = None) -> Self: ...
 
     def fit_predict(self, data: Any, labels: Any = None) -> Result:
+        """Fit, and return the answer for the same items.
+
+        Parameters
+        ----------
+        data, labels
+            As for `fit`.
+        """
         return self.fit(data, labels).result_
 
-    def _restore(self, state: State) -> None:
-        super()._restore(state)
-        self.classes_ = state["classes"]
+    def _keep(self, method: Any, state: State) -> None:
+        super()._keep(method, state)
+        self.classes_ = state.classes
 
-    def _classified(
-        self,
-        ids: pd.Series,
-        given: np.ndarray,
-        prepared: Any,
-        folds: Folds,
-        fits: list[State],
-        degrees: np.ndarray | None = None,
-        shown: np.ndarray | None = None,
-    ) -> tuple[pd.DataFrame, dict[str, Any]]:
-        """The table and the summary's facts. Unlabelled items outside `shown`, a mask, are scored and not judged."""
-        classes, given = self.classes_, given.copy()
-        restored = pd.isna(given[folds.rows])
-        fitted = np.array(classes, object)[folds.classes]
-        given[folds.rows[restored]] = fitted[restored]
-        changed = int((np.char.lower(given[folds.rows].astype(str)) != np.char.lower(fitted.astype(str))).sum())
-        shown = np.ones(len(ids), bool) if shown is None else shown
-        pool = np.flatnonzero(pd.isna(given) & shown)
-        scored = score_items(self.method_, prepared, fits, folds, len(ids))
-        decision = decide(scored, folds, pool, Promise.of(self.false_flags, self.fdr), classes, degrees)
-        facts = {
-            "graphken": __version__,
-            "job": self.job,
-            "items": int(shown.sum()),
-            "labelled": int(shown.sum()) - len(pool),
-            "unlabelled": len(pool),
-            "classes": dict(zip(map(str, classes), np.bincount(folds.classes).tolist(), strict=True)),
-            **decision.facts,
-            **self._method_facts(),
-            "chosen": [fit["chosen"] for fit in fits if "chosen" in fit],
-            "notes": [*decision.notes, *nearly_all(decision.facts["flagged"], len(pool)), *relabelled(changed)],
-        }
-        return table_of(ids, given, classes, scored, decision), facts
+    def _classified(self, items: Items, prepared: Any, fitted: CrossFit[Any]) -> Classified:
+        """Score every item, and judge those that are listed and have no label."""
+        folds = fitted.folds
+        given, relabelled = self._with_fitted_labels(items.given, folds)
+        judged = pd.isna(given)
+        judged[items.listed :] = False
+        calibrates = np.zeros(len(given), bool)
+        calibrates[folds.rows] = folds.calibrates
 
-    def _subject(
-        self, table: pd.DataFrame, prepared: Any, fits: list[State], describer: Describer, listed: int
-    ) -> Subject:
+        scored = score_items(self.method_, prepared, fitted, len(given))
+        scored_items = ScoredItems(
+            scored.by_fit, scored.probabilities.argmax(axis=1), items.degrees, judged, calibrates
+        )
+        calibration = CalibrationSet.cross_fitted(folds, scored_items, self.classes_)
+        decision = decide(calibration, scored_items, self._promise(), LABELS)
+
+        unlabelled = int(judged.sum())
+        chosen = [self.method_.chosen(fit) for fit in fitted.fits]
+        facts = ClassifierSummary(
+            **self._run_facts(),
+            **vars(decision.facts),
+            item=items.noun,
+            items=items.listed,
+            labelled=items.listed - unlabelled,
+            unlabelled=unlabelled,
+            classes=dict(zip(map(str, self.classes_), np.bincount(folds.classes).tolist(), strict=True)),
+            chosen=[choices for choices in chosen if choices is not None],
+            notes=decision.notes + _notes_on_labels(decision.facts.flagged, unlabelled, relabelled),
+        )
+        table = classifier_table(items.ids, given, self.classes_, scored, decision)
+        return Classified(table, facts, self._subject(table, items, prepared, fitted.fits[0]))
+
+    def _with_fitted_labels(self, given: np.ndarray, folds: Folds) -> tuple[np.ndarray, int]:
+        """The labels, with those of the fit where the data has lost them; and how many the data has changed."""
+        at_fitting = np.array(self.classes_, object)[folds.classes]
+        now = np.where(pd.isna(given[folds.rows]), at_fitting, given[folds.rows])
+        changed = np.char.lower(now.astype(str)) != np.char.lower(at_fitting.astype(str))
+        given = given.copy()
+        given[folds.rows] = now
+        return given, int(changed.sum())
+
+    def _subject(self, table: pd.DataFrame, items: Items, prepared: Any, fit: Any) -> Subject:
         method = self.method_
 
         def embed(rows: np.ndarray) -> np.ndarray:
-            chances, _, embedding = method.apply(fits[0], prepared, rows)
-            return embedding if np.ndim(embedding) == 2 and np.size(embedding) else chances
+            output = method.apply(fit, prepared, rows)
+            has_embedding = np.ndim(output.embedding) == 2 and np.size(output.embedding)
+            return output.embedding if has_embedding else output.probabilities
 
         columns = ["id", "unknown", "closest", "confidence", "p_value", "score", "given"]
-        return Subject(table[columns], embed, describer, listed, threaded=getattr(method, "applies_in_threads", False))
+        return Subject(table[columns], embed, items.describer, items.listed, threaded=method.applies_in_threads)
+
+
+def _notes_on_labels(flagged: int, unlabelled: int, relabelled: int) -> list[str]:
+    notes = []
+    if flagged > max(NEARLY_ALL * unlabelled, FEWEST_FLAGS_TO_DOUBT):
+        notes.append(
+            "Nearly every unlabelled item was flagged. If some are of known classes, the labelled ones differ from "
+            "them in another way, such as a column that was filled in when labelling. Leave it out with --ignore."
+        )
+    if relabelled:
+        notes.append(
+            f"{relabelled:,} labels differ from those that the model was fitted on, which it still follows. "
+            "Fit it again."
+        )
+    return notes
 
 
 def check_classes(labels: Labels, noun: str) -> None:
@@ -114,7 +180,7 @@ def check_classes(labels: Labels, noun: str) -> None:
         )
     if len(classes) == 1:
         raise InputError(f"Every label is {classes[0]!r}: a single class. Label some {noun}s of a second class.")
-    if len(classes) == len(labels.codes) >= 20:
+    if len(classes) == len(labels.codes) >= ALL_DIFFERENT_FROM:
         raise InputError(f"Every {noun} has a label of its own, such as {classes[0]!r}. Is --label the right column?")
     if len(classes) > MAX_CLASSES:
         raise InputError(

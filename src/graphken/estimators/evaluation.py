@@ -14,7 +14,7 @@ from graphken.core.labels import UNKNOWN, Labels
 from graphken.errors import InputError, listing
 from graphken.estimators.classifier import Classifier
 from graphken.io.labels import from_outside
-from graphken.io.one_graph.reading import listed
+from graphken.io.options import listed
 from graphken.results.result import Result
 from graphken.runtime import progress
 

@@ -1,22 +1,25 @@
 """The estimator for many graphs or molecules, some of them labelled."""
 
-from dataclasses import asdict
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphken.calibrate.folds import Folds, fit_folds, renumbered, split
+from graphken.calibrate.driver import CrossFit, cross_fit
+from graphken.calibrate.folds import split
 from graphken.core.cells import positions
 from graphken.core.graph_set import GraphSet
 from graphken.core.labels import Labels
-from graphken.core.method import State, prepared_by
+from graphken.core.method import BaseMethod, Fit, Learned
 from graphken.core.packed import PackedGraphs, joined, like
-from graphken.estimators.classifier import Classifier, check_classes
+from graphken.core.size_plan import plan_for
+from graphken.estimators.classifier import Classifier, ClassifierState, Items, check_classes
 from graphken.features.graphs.subtrees import signatures
 from graphken.io.many_graphs.reading import as_graph_set
 from graphken.methods.graphs import METHODS
+from graphken.persistence.codec import StateError
 from graphken.results.explain.of_graphs import GraphDescriber
 from graphken.results.result import Result
 from graphken.results.tables import as_ids, with_unreadable
@@ -24,100 +27,188 @@ from graphken.results.tables import as_ids, with_unreadable
 POOL_KEPT = 10_000  # unlabelled graphs that a model keeps, if its method learns from them
 
 
-class GraphClassifier(Classifier):
+@dataclass(frozen=True, eq=False)
+class GraphState(ClassifierState, Generic[Learned, Fit]):
+    """A method that learns from the pool is fitted again in `predict`, and has no `learned` or `fits` here."""
+
+    graphs: PackedGraphs  # the labelled ones, in the order of `folds.rows`, and then any of the pool
+    ids: list[str]
+    salts_kept: bool | None
+    learned: Learned | None
+    fits: list[Fit]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not len(self.folds.rows) <= len(self.ids) == len(self.graphs):
+            raise StateError("the ids do not fit the graphs")
+
+
+class GraphClassifier(Classifier[GraphState[Any, Any]]):
     """Give each graph or molecule a known class or `unknown`, at a chosen error rate.
 
-    `false_flags` (0.05 unless `fdr` is given) bounds the share of known graphs that are flagged; `fdr` bounds
-    the share of flags that are wrong. `method` is a name or an object that follows `graphken.Method`, and
-    `method_options` changes its settings.
+    Parameters
+    ----------
+    method : str or Method
+        "auto", "secl", "gin", "gcn" or "sage", or an object of your own.
+    false_flags : float, optional
+        The share of known graphs that may be flagged. It is 0.05 unless `fdr` is given.
+    fdr : float, optional
+        Instead, the share of the flags that may be wrong.
+    method_options : mapping, optional
+        Changes to the method's settings.
+    seed : int
+        The same seed gives the same result.
+    device : str
+        Where networks run: "cpu", "cuda", "cuda:N" or "mps".
+    threads : int, optional
+        The most threads to use.
+
+    Attributes
+    ----------
+    classes_ : list
+        The known classes.
+    result_ : Result
+        The answer for the graphs that were fitted on.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphken as gk
+    >>> graphs = [make(size) for size in range(8, 20) for make in (nx.cycle_graph, nx.star_graph)]
+    >>> labels = ["ring", "star", None, None] * 6
+    >>> gk.GraphClassifier().fit_predict(graphs, labels).table["prediction"][2:4].tolist()
+    ['ring', 'star']
     """
 
-    job, methods = "graphs", METHODS
-    as_data = staticmethod(as_graph_set)
+    job = "graphs"
+    methods = METHODS
+
+    @staticmethod
+    def as_data(data: Any, labels: Any = None) -> GraphSet:
+        """Whatever `fit` takes, as a `GraphSet`."""
+        return as_graph_set(data, labels)
 
     def fit(self, data: Any, labels: Any = None) -> Self:
-        """Fit on anything that `read_graphs` takes or gives. The answer for these graphs is left in `result_`."""
-        method, graphs = self._checked_method(), as_graph_set(data, labels)
-        packed, usable = graphs.readable_graphs(), graphs.labels.of(graphs.readable)
-        check_classes(usable, graphs.noun)
-        with self._working():
-            prepared, folds, fits = self._cross_fitted(method, packed, usable)
-            kept, pool = folds.rows, np.flatnonzero(usable.codes < 0)
-            if _learns_from_pool(method):
-                kept, own = np.append(kept, np.random.default_rng(self.seed).permutation(pool)[:POOL_KEPT]), {}
-            else:
-                own = {"learned": getattr(prepared, "learned", None), "fits": fits}
-            self.method_, self.classes_ = method, usable.classes
-            self.state_ = own | {
-                "classes": usable.classes,
-                "graphs": packed.take(kept).as_state(),  # the labelled ones first
-                "ids": graphs.keys.take(graphs.readable[kept]).to_pylist(),
-                "folds": asdict(folds),
-                "salts_kept": graphs.salts_kept,
-            }
-            self.result_ = self._answer(graphs, packed, [], prepared, folds, fits)
+        """Fit on a set of graphs. The answer for them is left in `result_`.
+
+        Parameters
+        ----------
+        data : GraphSet, or anything that `read_graphs` takes
+            The labelled and the unlabelled graphs together.
+        labels : path, DataFrame, mapping or array, optional
+            Labels that replace those in the data.
+        """
+        method = self._checked_method()
+        graphs = self.as_data(data, labels)
+        packed = graphs.readable_graphs()
+        readable_labels = graphs.labels.of(graphs.readable)
+        check_classes(readable_labels, graphs.noun)
+        with self._context().entered():
+            prepared, fitted = self._cross_fitted(method, packed, readable_labels)
+            kept = fitted.folds.rows
+            if method.learns_from_pool:
+                pool = np.random.default_rng(self.seed).permutation(np.flatnonzero(readable_labels.codes < 0))
+                kept = np.append(kept, pool[:POOL_KEPT])
+            state = GraphState(
+                classes=readable_labels.classes,
+                folds=fitted.folds,
+                graphs=packed.take(kept),
+                ids=graphs.keys.take(graphs.readable[kept]).to_pylist(),
+                salts_kept=graphs.salts_kept,
+                learned=None if method.learns_from_pool else method.learned_in(prepared),
+                fits=[] if method.learns_from_pool else fitted.fits,
+            )
+            self._keep(method, state)
+            self.result_ = self._answer(graphs, packed, [], prepared, fitted)
         return self
 
-    def _predict(self, state: State, data: Any) -> Result:
+    def predict(self, data: Any) -> Result:
         """Score new graphs. The graphs labelled at fitting calibrate again beside them.
 
         A method that learns from the unlabelled graphs is fitted again, with the new ones among them: it had seen
         the calibration graphs, and the promise needs both to be treated alike.
-        """
-        graphs = as_graph_set(data)
-        graphs.check_salts(state["salts_kept"])
-        count = len(graphs.readable)
-        with self._working():
-            packed, rows = _with_kept(graphs, PackedGraphs.from_state(state["graphs"]), state["ids"])
-            folds = Folds.from_state(state["folds"], len(self.classes_))
-            others = [f"fitted {id}" for id, row in zip(state["ids"], rows, strict=True) if row >= count]
-            rows = rows[: len(folds.rows)]
-            if not _learns_from_pool(self.method_):
-                prepared = prepared_by(self.method_, packed, state["learned"])
-                return self._answer(graphs, packed, others, prepared, *renumbered(folds, state["fits"], rows))
-            codes, suggested = np.full(len(packed), -1), np.zeros(len(packed), bool)
-            codes[rows], suggested[rows] = folds.classes, folds.suggested
-            fitted = self._cross_fitted(self.method_, packed, Labels(self.classes_, codes, suggested))
-            return self._answer(graphs, packed, others, *fitted)
 
-    def _cross_fitted(self, method: Any, packed: PackedGraphs, labels: Labels) -> tuple[Any, Folds, list[State]]:
-        rng, prepared = np.random.default_rng(self.seed), method.prepare(packed)
-        folds = split(labels, rng, signatures(packed.take(np.flatnonzero(labels.codes >= 0))))
-        return prepared, folds, fit_folds(method, prepared, folds, rng)
+        Parameters
+        ----------
+        data : GraphSet, or anything that `read_graphs` takes
+            Graphs with the features that the fitted ones had.
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> import graphken as gk
+        >>> graphs = [make(size) for size in range(8, 20, 2) for make in (nx.cycle_graph, nx.star_graph)]
+        >>> model = gk.GraphClassifier().fit(graphs, ["ring", "star"] * 6)
+        >>> model.predict([nx.star_graph(11)]).table["prediction"].tolist()
+        ['star']
+        """
+        state = self._fitted_state()
+        graphs = self.as_data(data)
+        graphs.check_salts(state.salts_kept)
+        with self._context().entered():
+            packed, kept_rows = _with_kept(graphs, state.graphs.checked, state.ids)
+            added = np.flatnonzero(kept_rows >= len(graphs.readable))
+            added_ids = [f"fitted {state.ids[place]}" for place in added]
+            label_rows = kept_rows[: len(state.folds.rows)]
+            if self.method_.learns_from_pool:
+                labels = replace(Labels.none(len(packed)), classes=state.classes)
+                labels.codes[label_rows] = state.folds.classes
+                labels.suggested[label_rows] = state.folds.suggested
+                prepared, fitted = self._cross_fitted(self.method_, packed, labels)
+            else:
+                prepared = self.method_.prepare(packed, state.learned)
+                fitted = CrossFit(state.folds, state.fits).moved_to(label_rows, self.method_)
+            return self._answer(graphs, packed, added_ids, prepared, fitted)
+
+    def _state_type(self, method: Any) -> Any:
+        return GraphState[method.learned_type, method.fit_type]
+
+    def _cross_fitted(
+        self, method: BaseMethod[Any, Any], packed: PackedGraphs, labels: Labels
+    ) -> tuple[Any, CrossFit[Any]]:
+        prepared = method.prepare(packed)
+        rng = np.random.default_rng(self.seed)
+        cases = signatures(packed.take(np.flatnonzero(labels.codes >= 0)))
+        folds = split(labels, rng, cases, plan_for(len(packed), len(packed)).labels_for_one_fold)
+        return prepared, cross_fit(method, prepared, folds, rng)
 
     def _answer(
-        self,
-        graphs: GraphSet,
-        packed: PackedGraphs,
-        kept_ids: list[str],
-        prepared: Any,
-        folds: Folds,
-        fits: list[State],
+        self, graphs: GraphSet, packed: PackedGraphs, added_ids: list[str], prepared: Any, fitted: CrossFit[Any]
     ) -> Result:
-        """`packed` holds the set's readable graphs, and then any that the model had kept."""
-        readable, ids = graphs.readable, as_ids(graphs.ids)[graphs.readable]
-        given, shown = np.full(len(packed), None, object), np.arange(len(packed)) < len(readable)
-        given[shown], suggested = graphs.labels.given[readable], graphs.labels.suggested.copy()
-        suggested[readable[folds.rows[shown[folds.rows]]]] = np.asarray(folds.suggested)[shown[folds.rows]]
-        ids = pd.Series([*ids.tolist(), *kept_ids], dtype=object) if kept_ids else ids.reset_index(drop=True)
-        scored, facts = self._classified(ids, given, prepared, folds, fits, shown=shown)
-        table = with_unreadable(scored[shown], graphs)
-        for column in ("prediction", "given"):
+        """`packed` holds the set's readable graphs, and then those of the model's that are not among them."""
+        readable = graphs.readable
+        ids = as_ids(graphs.ids)[readable].reset_index(drop=True)
+        if added_ids:
+            ids = pd.Series([*ids.tolist(), *added_ids], dtype=object)
+        given = np.full(len(packed), None, object)
+        given[: len(readable)] = graphs.labels.given[readable]
+        items = Items(
+            noun=graphs.noun,
+            ids=ids,
+            given=given,
+            degrees=np.zeros(len(packed)),
+            listed=len(readable),
+            describer=GraphDescriber.of(graphs, (packed,)),
+        )
+        table, facts, subject = self._classified(items, prepared, fitted)
+
+        table = with_unreadable(table[: len(readable)], graphs)
+        for column in ("prediction", "given"):  # An unreadable molecule keeps its label.
             table[column] = table[column].where(table["problem"].isna(), graphs.labels.given)
-        notes = graphs.notes() + facts.pop("notes")
-        summary = facts | {"item": graphs.noun, "items": len(graphs), **graphs.account(), "notes": notes}
-        subject = self._subject(scored, prepared, fits, GraphDescriber.of(graphs, (packed,)), len(readable))
-        return Result.explained(table, summary, subject, suggested)
+        facts = replace(facts, items=len(graphs), notes=graphs.notes() + facts.notes, **graphs.account())
 
-
-def _learns_from_pool(method: Any) -> bool:
-    return getattr(method, "learns_from_pool", False)
+        folds = fitted.folds
+        is_listed = folds.rows < len(readable)
+        suggested = graphs.labels.suggested.copy()
+        suggested[readable[folds.rows[is_listed]]] = folds.suggested[is_listed]
+        return Result._explained(table, facts, subject, suggested)
 
 
 def _with_kept(graphs: GraphSet, kept: PackedGraphs, ids: list[str]) -> tuple[PackedGraphs, np.ndarray]:
     """The new graphs, then the kept ones that are not among them; and where each kept one now stands."""
     new = like(graphs.readable_graphs(), kept.names)
     rows = positions(pa.array(ids, pa.large_string()), graphs.keys.take(graphs.readable))
-    absent = np.flatnonzero((rows < 0) | (signatures(new.take(rows.clip(0))) != signatures(kept)))
+    same_graph = signatures(new.take(rows.clip(min=0))) == signatures(kept)
+    absent = np.flatnonzero((rows < 0) | ~same_graph)
     rows[absent] = len(new) + np.arange(len(absent))
     return joined([new, kept.take(absent)]), rows

@@ -1,39 +1,77 @@
 """The estimator that screens new graphs against familiar ones, with or without a model trained on them."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from graphken.calibrate.flags import Promise
-from graphken.core.method import Method, State
-from graphken.core.packed import PackedGraphs
+from graphken.core.method import Method
 from graphken.errors import InputError
 from graphken.estimators.estimator import Estimator
-from graphken.estimators.guard_result import Screened, result_of
-from graphken.features.graphs.subtrees import among
-from graphken.methods.screen import METHODS, SUPERVISED, inputs
-from graphken.methods.screen.auto import Auto
-from graphken.methods.screen.detector import Detector
+from graphken.estimators.guard_result import result_of
+from graphken.estimators.guard_state import GuardState, Screening
+from graphken.methods.screen import METHODS, inputs
+from graphken.methods.screen.base import ScreenMethod, for_screening
+from graphken.methods.screen.detector import detector_type
+from graphken.methods.screen.familiar import FEWEST_FOR_USUAL_RATE, Familiar
 from graphken.methods.screen.inputs import Given
+from graphken.methods.screen.users_model.record import ModelRecord
+from graphken.persistence.codec import StateError, Tree, from_tree
 from graphken.results.result import Result
-from graphken.version import __version__
 
-FEWEST_KNOWN = 5
-MOST_CALIBRATION = 20_000
-HELD_OUT = 0.2  # of the known graphs, when we train an encoder on the rest
+if TYPE_CHECKING:
+    from graphken.methods.screen.users_model.probe import Probe
+
+FEWEST_KNOWN = 5  # to rank new graphs at all
 
 
-class Guard(Estimator):
+class Guard(Estimator[GuardState[Any]]):
     """Flag the new graphs that are unlike the known ones, at a chosen error rate.
 
-    `model` is a trained PyG model of whole graphs, which is left as it is. `from_smiles` makes its `Data` from a
-    SMILES, `call(model, batch)` runs it if its arguments are unusual, and `node_module` and `graph_module` name the
-    modules that give its embeddings if they are not found. With `one_by_one`, a graph's result does not depend on
-    the other new graphs. The rest is as for `GraphClassifier`.
+    Parameters
+    ----------
+    model : torch.nn.Module, optional
+        A trained PyG model of whole graphs, in whose embedding the graphs are compared. It is left as it is.
+    method : str or Method
+        "auto", "aagod", "mahalanobis" or "lof", or an object of your own.
+    one_by_one : bool
+        Whether to judge each new graph alone, so that its result does not depend on the others. It finds fewer.
+    false_flags : float, optional
+        The share of familiar graphs that may be flagged, on average. It is 0.05 unless `fdr` is given.
+    fdr : float, optional
+        In place of `false_flags`, the share of the flags that may be false. It cannot go with `one_by_one`.
+    method_options : mapping, optional
+        Changes to the method's settings, by name.
+    from_smiles : callable, optional
+        Makes the PyG `Data` that `model` takes from a SMILES.
+    call : callable, optional
+        `call(model, batch)` runs a model whose arguments are not named as the batch's attributes are.
+    node_module, graph_module : str, optional
+        The names of the modules that give the model's node and graph embeddings, if others are wanted than those
+        that the guard finds.
+    seed : int
+        The seed of all random choices.
+    device : str
+        Where networks run: "cpu", "cuda", "cuda:N" or "mps".
+    threads : int, optional
+        The most threads at work at once. By default, as many as there are cores.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphken as gk
+    >>> rings = [nx.cycle_graph(size) for size in range(10, 70, 2)]
+    >>> result = gk.Guard().fit(rings).predict([nx.cycle_graph(41), nx.complete_graph(12)])
+    >>> result.table["prediction"].tolist()
+    ['known', 'unknown']
     """
 
-    job, methods, not_saved = "screen", METHODS, ("threads", "model", "from_smiles", "call")
+    job = "screen"
+    methods = METHODS
+    not_saved = (*Estimator.not_saved, "model", "from_smiles", "call")
+    read_by_predict = (*Estimator.read_by_predict, "one_by_one")
+
+    _probe: "Probe | None"  # into the model that was fitted
 
     def __init__(
         self,
@@ -67,160 +105,126 @@ class Guard(Estimator):
         self.threads = threads
 
     def fit(self, known: Any, calibration: Any = None) -> Self:
-        """`known` is anything that `read_graphs` takes or gives, or a matrix of embeddings.
+        """Learn what familiar graphs are like, and return the guard.
 
-        `calibration` holds further familiar graphs that the model was not trained on.
+        Parameters
+        ----------
+        known : graphs, or array of shape (graphs, columns)
+            Anything that `read_graphs` takes or gives, or ready embeddings. With a model, its PyG graphs, or
+            molecules if the guard has `from_smiles`.
+        calibration : the same, optional
+            Further familiar graphs, which the model behind the embeddings was not trained on. Without them, a
+            model's scores only rank.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import graphken as gk
+        >>> known, held_out = np.random.default_rng(0).standard_normal((2, 100, 8))
+        >>> guard = gk.Guard().fit(known, calibration=held_out)
+        >>> guard.predict(np.full((1, 8), 5.0)).summary["flagged"]
+        1
         """
-        self.method_, rng = self._checked_method(), np.random.default_rng(self.seed)
-        with self._working():
-            first = self._given(known, None if self.needs_labels() else False)
-            if len(first.items) < FEWEST_KNOWN:
+        method = self._checked_method()
+        has_model = self.model is not None
+        with self._context().entered():
+            given = self._read(known, has_model, labelled=method.needs_labels)
+            if len(given.items) < FEWEST_KNOWN:
                 raise InputError(
-                    f"There are {len(first.items)} known graphs. It takes {FEWEST_KNOWN} to rank, and 19 to flag at 5%."
+                    f"There are {len(given.items)} known graphs. It takes {FEWEST_KNOWN} to rank, and "
+                    f"{FEWEST_FOR_USUAL_RATE} to flag at 5%."
                 )
-            layout = inputs.layout_of(first.items)
-            second = None if calibration is None else inputs.matched(self._given(calibration), layout)
-            if second is not None:
-                second.listing.check_salts(first.listing.salts_kept)
-            familiar = np.concatenate([part.signatures(bool(second)) for part in (first, second) if part])
-            state = {
-                "layout": layout,
-                "ids": _ids(first),
-                "salts_kept": first.listing.salts_kept,
-                "signatures": np.unique(familiar),
-                "notes": [f"Known {first.listing.noun}s: {note}" for note in first.listing.notes()]
-                + _overlap_notes(familiar, len(first.items)),
-                "model": self._fit_probe(first),
-            }
-            self._use(state | self._fit_detectors(first, second, familiar, rng))
+            held_out = None
+            if calibration is not None:
+                held_out = self._read(calibration, has_model).matched_to(given.layout, given.listing.salts_kept)
+            familiar = Familiar.of(given, held_out)
+            probe = None if given.for_model is None else self._fit_probe(given.for_model, method)
+            state = Screening(method, probe).fit(familiar, np.random.default_rng(self.seed))
+        self._probe = probe
+        self._keep(method, state)
         return self
 
-    def _predict(self, state: State, data: Any) -> Result:
-        """A row for each new graph. They must have the features that the known ones had."""
+    def predict(self, data: Any) -> Result:
+        """Judge new graphs. The result has a row for each, with its flag, p-value and nearest known graph.
+
+        Parameters
+        ----------
+        data : graphs, or array of shape (graphs, columns)
+            In any form that `fit` takes, and with the features that the known graphs had.
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> import graphken as gk
+        >>> guard = gk.Guard().fit([nx.cycle_graph(size) for size in range(10, 40)])
+        >>> guard.predict([nx.cycle_graph(12)]).table[["unknown", "p_value", "nearest", "similarity"]]
+           unknown  p_value  nearest  similarity
+        0    False      1.0        2         1.0
+        """
+        state = self._fitted_state()
         rng = None if self.one_by_one else np.random.default_rng(self.seed)
-        self._checked_method()
-        with self._working():
-            given, weights = inputs.matched(self._given(data), state["layout"]), None
-            given.listing.check_salts(state["salts_kept"])
-            calibration, compared = self._own.compare(given.items, None if state["flags_from"] == "method" else rng)
-            scores = {"own": (calibration, compared.score)}
-            if "method" in state:
-                scores["method"] = self._detector.screen(items := self._method_data(given), rng)
-                if hasattr(self.method_, "edge_weights"):
-                    weights = self.method_.edge_weights(state["method"]["fit"], self._detector.prepared(items))
-            facts = {
-                "graphken": __version__,
-                "job": self.job,
-                **self._method_facts(),
-                "one_by_one": bool(self.one_by_one),
-            }
-            promise = Promise.of(self.false_flags, self.fdr)
-            return result_of(state, self._own, given, Screened(scores, compared, weights), promise, facts)
+        with self._context().entered():
+            new = self._read(data, has_model=state.model is not None).matched_to(state.layout, state.salts_kept)
+            screened = Screening(self.method_, self._probe).screen(state, new, rng)
+            return result_of(state, new, screened, self._promise(), bool(self.one_by_one), self._run_facts())
 
     def needs_labels(self) -> bool:
-        """Whether it trains an encoder on the known graphs' labels."""
-        return self.model is None and getattr(self._checked_method(), "encoder", None) in SUPERVISED
+        """Whether `fit` will train an encoder on the known graphs' labels.
 
-    def _checked_method(self) -> Any:
+        Examples
+        --------
+        >>> import graphken as gk
+        >>> gk.Guard().needs_labels()
+        False
+        >>> gk.Guard(method="aagod", method_options={"encoder": "gin"}).needs_labels()
+        True
+        """
+        return self.model is None and self._checked_method().needs_labels
+
+    def _read(self, data: Any, has_model: bool, labelled: bool = False) -> Given:
+        if has_model:
+            return inputs.with_model(data, self.from_smiles)
+        return inputs.without_model(data, labelled)
+
+    def _fit_probe(self, graphs: list[Any], method: ScreenMethod[Any, Any]) -> "Probe":
+        from graphken.methods.screen.users_model.probe import Probe
+
+        probe = Probe.fit(self.model, graphs, self.call, self.node_module, self.graph_module)
+        if method.weighs_edges:
+            probe.check_takes_edge_weights(graphs)
+        return probe
+
+    def _check_parameters(self) -> None:
+        if np.ndim(self.one_by_one):
+            raise InputError("one_by_one must be True or False.")
         if self.one_by_one and self.fdr is not None:
             raise InputError(
                 "--fdr is a promise about a whole batch, so it cannot go with --one-by-one. Use --false-flags."
             )
-        return super()._checked_method()
+        super()._check_parameters()
 
-    def _given(self, data: Any, labels: Any = False) -> Given:
-        return inputs.given(data, labels, self.model is not None, self.from_smiles)
+    def _checked_method(self) -> ScreenMethod[Any, Any]:
+        return for_screening(super()._checked_method())
 
-    def _fit_probe(self, known: Given) -> State | None:
-        if known.for_model is None:
+    def _state_type(self, method: ScreenMethod[Any, Any]) -> Any:
+        return GuardState[detector_type(method)]  # type: ignore[misc]
+
+    def _restore(self, tree: Tree) -> None:
+        method = self._checked_method()
+        state = from_tree(tree, self._state_type(method))
+        if state.by_method is None and not method.compares_with_batch:
+            raise StateError("the method's detector is missing")
+        self._probe = self._restored_probe(state.model)
+        self._keep(method, state)
+
+    def _restored_probe(self, record: ModelRecord | None) -> "Probe | None":
+        if record is None:
+            if self.model is not None:
+                raise InputError("This guard was fitted without a model. Load it without model=.")
             return None
-        from graphken.methods.screen.probe import Probe, digest
+        if self.model is None:
+            raise InputError("This guard was fitted with a model. Pass it again: load(path, model=...).")
+        from graphken.methods.screen.users_model.probe import Probe
 
-        self._probe = Probe(self.model, self.call)
-        self._probe.locate(known.for_model, self.node_module, self.graph_module)
-        if hasattr(self.method_, "edge_weights"):
-            self._probe.check_edges_count(known.for_model)
-        return {"weights": digest(self.model), "taps": self._probe.taps}
-
-    def _fit_detectors(
-        self, known: Given, extra: Given | None, signatures: np.ndarray, rng: np.random.Generator
-    ) -> State:
-        """The default on our own features finds the nearest known graphs, and flags if nothing else can.
-
-        A second detector runs any other method, or the user's model. `signatures` follow `known` and then `extra`.
-        """
-        count, is_auto = len(known.items), isinstance(self.method_, Auto)
-        # Repeats calibrate once: each would vouch for the others, and new graphs have no such help.
-        _, firsts, places, counts = np.unique(signatures, return_index=True, return_inverse=True, return_counts=True)
-        firsts, counts = np.sort(firsts), counts[places][count if extra else 0 :]
-        # The default leaves each known graph out of its own score, so they can all calibrate it.
-        rows = firsts[firsts >= count] - count if extra else np.sort(rng.permutation(firsts)[:MOST_CALIBRATION])
-        own = Detector.fit(self._auto(), known.items, None, (extra or known).taken(rows).items, rng)
-        ids = np.array([f"calibration {id}" for id in _ids(extra)] if extra else _ids(known), object)[rows].tolist()
-        ours = known.for_model is None and isinstance(known.items, PackedGraphs)  # no model that may have seen them
-        state = {
-            "own": own | {"ids": ids, "counts": counts[rows]},
-            "flags_from": "own" if extra or ours or known.for_model else None,
-        }
-        if is_auto and known.for_model is None:
-            return state
-        training, labels = self._method_data(known), known.listing.labels.of(known.listing.readable)
-        if extra:
-            calibration = self._method_data(extra.taken(rows))
-        elif ours:
-            rows = rng.permutation(firsts)[: min(max(int(HELD_OUT * len(firsts)), 19), len(firsts) // 2)]
-            kept = np.flatnonzero(~among(signatures, signatures[rows]))
-            training, labels = training.take(kept), labels.of(kept)
-            calibration = known.taken(rows).items if len(rows) else None
-        else:
-            calibration = training[rows] if is_auto else None
-        state["method"] = Detector.fit(self.method_, training, labels, calibration, rng) | {"counts": counts[rows]}
-        return state | {"flags_from": "method"} if extra or ours else state
-
-    def _auto(self) -> Auto:
-        return self.method_ if isinstance(self.method_, Auto) else Auto()
-
-    def _method_data(self, given: Given) -> Any:
-        if given.for_model is None:
-            return given.items
-        from graphken.methods.screen.encoders import embeddings
-        from graphken.methods.screen.probe import ModelEncoded
-
-        encoded = ModelEncoded(self._probe, given.for_model)
-        return embeddings(encoded, np.arange(len(encoded))) if isinstance(self.method_, Auto) else encoded
-
-    def _use(self, state: State) -> None:
-        self.state_, self._own = state, Detector(self._auto(), state["own"])
-        self._detector = Detector(self.method_, state.get("method", {}))
-
-    def _restore(self, state: State) -> None:
-        self.method_ = self._checked_method()
-        if (state["model"] is None) != (self.model is None):
-            fix = "Pass it again: load(path, model=...)" if state["model"] else "Load it without model="
-            raise InputError(f"This guard was fitted {'with a' if state['model'] else 'without a'} model. {fix}.")
-        if state["model"]:
-            from graphken.methods.screen.probe import Probe, digest
-
-            with self._working():
-                self._probe = Probe(self.model, self.call, state["model"]["taps"])
-            if digest(self.model) != state["model"]["weights"]:
-                raise InputError(
-                    "The model's weights differ from those that the guard was fitted on. Load those, or fit again."
-                )
-        self._use(state)
-
-
-def _overlap_notes(signatures: np.ndarray, known: int) -> list[str]:
-    seen = among(signatures[known:], signatures[:known])
-    if len(seen) and seen.all():
-        raise InputError(
-            "Every calibration graph is also a known one, so they cannot show what new graphs score. "
-            "Keep the two apart, as in fit(graphs[100:], calibration=graphs[:100])."
-        )
-    return [f"{seen.sum():,} calibration graphs are also known ones, and do not calibrate."] * bool(seen.any())
-
-
-def _ids(given: Given) -> list[Any]:
-    """As JSON can hold them."""
-    ids = given.listing.ids[given.listing.readable].tolist()
-    return [id if isinstance(id, str | int | float) else str(id) for id in ids]
+        with self._context().entered():
+            return Probe.restored(self.model, self.call, record)

@@ -1,39 +1,70 @@
 """The local outlier factor (Breunig et al., SIGMOD 2000): how much sparser a point lies than its nearest references."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from graphken.core.method import State
+from graphken.arrays import Matrix, Vector
+from graphken.core.method import TrainingLabels
 from graphken.features.neighbours import nearest
+from graphken.persistence.codec import StateError
 
-NEIGHBOURS = 5
+NEIGHBOURS = 5  # as in the AAGOD paper
 OFFSET = 0.01  # of the references' spread, added to each distance so that repeats do not divide by zero
 
 
-def fit(points: np.ndarray, neighbours: int = NEIGHBOURS, offset: float = OFFSET) -> State:
-    state: State = {"centre": points.mean(0), "neighbours": neighbours}
-    points = points - state["centre"]
-    state |= {"points": points, "offset": float(offset * (np.sqrt(points.var(0).sum()) or 1))}
-    places = nearest(points, points, neighbours + 1, euclidean=True)[:, 1:]
-    distances = _distances(state, points, places)
-    state["radius"] = distances.max(1)
-    return state | {"density": 1 / distances.clip(min=state["radius"][places]).mean(1)}
+@dataclass(frozen=True, eq=False)
+class LocalOutlierFactor:
+    centre: Vector
+    references: Matrix  # less the centre
+    neighbours: int
+    offset: float
+    radius: Vector  # each reference's distance to the farthest of its neighbours
+    density: Vector  # each reference's local reachability density
+
+    def __post_init__(self) -> None:
+        if not len(self.references) == len(self.radius) == len(self.density):
+            raise StateError("the densities do not fit the reference points")
+        if len(self.centre) != self.references.shape[1]:
+            raise StateError("the centre does not fit the reference points")
+
+    @classmethod
+    def fit(
+        cls,
+        points: np.ndarray,
+        labels: TrainingLabels,
+        rng: np.random.Generator | None = None,
+        neighbours: int = NEIGHBOURS,
+        offset: float = OFFSET,
+    ) -> Self:
+        """The labelled points are the references, whatever their classes."""
+        labelled = points[labels.rows]
+        centre = labelled.mean(axis=0)
+        references = labelled - centre
+        spread = np.sqrt(references.var(axis=0).sum()) or 1
+        added = float(offset * spread)
+
+        places = nearest(references, references, neighbours + 1, euclidean=True)[:, 1:]  # The nearest is itself.
+        distances = _distances(references, references[places]) + added
+        radius = distances.max(axis=1)
+        density = 1 / distances.clip(min=radius[places]).mean(axis=1)
+        return cls(centre, references, neighbours, added, radius, density)
+
+    def score(self, points: np.ndarray) -> np.ndarray:
+        return self.factor(points, self.nearest_references(points))
+
+    def nearest_references(self, points: np.ndarray) -> np.ndarray:
+        return nearest(points - self.centre, self.references, self.neighbours, euclidean=True)
+
+    def factor(self, points: Any, places: np.ndarray, as_array: Callable[[np.ndarray], Any] = np.asarray) -> Any:
+        """To train through it, pass the points as a torch tensor, and an `as_array` that makes such tensors."""
+        distances = _distances(points - as_array(self.centre), as_array(self.references[places])) + self.offset
+        reachability = distances.clip(min=as_array(self.radius[places]))
+        return reachability.mean(1) * as_array(self.density[places]).mean(1)
 
 
-def score(state: State, points: np.ndarray) -> np.ndarray:
-    return factor(state, points, references(state, points))
-
-
-def references(state: State, points: np.ndarray) -> np.ndarray:
-    return nearest(points - state["centre"], state["points"], state["neighbours"], euclidean=True)
-
-
-def factor(state: State, points: Any, places: np.ndarray) -> Any:
-    """Takes torch tensors too, so that it can be trained through."""
-    reach = _distances(state, points - state["centre"], places).clip(min=state["radius"][places])
-    return reach.mean(1) * state["density"][places].mean(1)
-
-
-def _distances(state: State, points: Any, places: np.ndarray) -> Any:
-    return (((points[:, None] - state["points"][places]) ** 2).sum(2) + 1e-20) ** 0.5 + state["offset"]
+def _distances(points: Any, neighbours: Any) -> Any:
+    """From each point to each of its neighbours. The tiny term keeps the gradient finite at a distance of 0."""
+    return (((points[:, None] - neighbours) ** 2).sum(2) + 1e-20) ** 0.5

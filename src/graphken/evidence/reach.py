@@ -1,49 +1,62 @@
 """Nodes that short random walks from the labels seldom reach are unfamiliar, whatever their features say."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from graphken.core.method import State
+from graphken.arrays import Integers
+from graphken.core.method import TrainingLabels
+from graphken.evidence.evidence import PARTS
 
-Step = Callable[[np.ndarray], np.ndarray]  # values to their means over each node's neighbours
-STEPS, KEEP = 30, 0.97
-PARTS = 4
-
-
-def fit(step: Step, node_count: int, rows: np.ndarray) -> State:
-    """The score's scale, and how far to trust it."""
-    spread = max(remoteness(step, node_count, rows).std(), 1e-6)
-    return {"weight": float(2 * min(advantage(step, node_count, rows), 0.2) / spread)}
+STEPS = 30
+DAMPING = 0.97  # the probability that a walk goes on; so high that a few labels cover their whole class
+FLOOR = 0.05  # of the mean PageRank, so that nodes which no walk reaches have a finite score
 
 
-def score(state: State, step: Step, node_count: int, rows: np.ndarray) -> np.ndarray:
-    return state["weight"] * remoteness(step, node_count, rows)
+class Links(NamedTuple):
+    neighbour_mean: Callable[[np.ndarray], np.ndarray]  # from columns of values to their means around each node
+    node_count: int
 
 
-def advantage(step: Step, node_count: int, rows: np.ndarray) -> float:
-    """By how much better, in rank from 0 to a half, labels reach other labels than they reach the pool."""
-    parts = np.arange(len(rows)) % PARTS
-    sources = np.zeros((node_count, PARTS), np.float32)
-    sources[rows, parts] = 1
-    reached, ranks = _walk(step, sources), []
-    total = reached.sum(1)
-    for part in range(PARTS):
-        from_others = total - reached[:, part]
-        pool, held_out = np.sort(np.delete(from_others, rows)), from_others[rows[parts == part]]
-        ranks.extend((np.searchsorted(pool, held_out, "left") + np.searchsorted(pool, held_out, "right")) / 2)
-    return float(max(0, np.mean(ranks) / max(node_count - len(rows), 1) - 0.5))
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """Personalised PageRank from the labels."""
 
+    rows: Integers  # of the labels, in a random order
+    steps: int = STEPS
+    damping: float = DAMPING
+    floor: float = FLOOR
 
-def remoteness(step: Step, node_count: int, rows: np.ndarray) -> np.ndarray:
-    sources = np.zeros((node_count, 1), np.float32)
-    sources[rows] = 1
-    reached = _walk(step, sources)[:, 0]
-    return -np.log(reached / reached.mean() + 0.05)
+    @classmethod
+    def fit(cls, links: Links, labels: TrainingLabels, rng: np.random.Generator) -> Self:
+        return cls(rng.permutation(labels.rows))
 
+    def score(self, links: Links) -> np.ndarray:
+        starts = np.zeros((links.node_count, 1), np.float32)
+        starts[self.rows] = 1
+        page_rank = self._page_rank(links, starts)[:, 0]
+        return -np.log(page_rank / page_rank.mean() + self.floor)
 
-def _walk(step: Step, sources: np.ndarray) -> np.ndarray:
-    reached = sources
-    for _ in range(STEPS):
-        reached = KEEP * step(reached) + (1 - KEEP) * sources
-    return reached
+    def advantage(self, links: Links) -> float:
+        """By how much better, in rank from 0 to a half, labels reach other labels than they reach the pool."""
+        part = np.arange(len(self.rows)) % PARTS
+        starts = np.zeros((links.node_count, PARTS), np.float32)
+        starts[self.rows, part] = 1
+        from_each = self._page_rank(links, starts)
+        from_all = from_each.sum(axis=1)
+        ranks: list[float] = []
+        for number in range(PARTS):
+            from_others = from_all - from_each[:, number]
+            pool = np.sort(np.delete(from_others, self.rows))
+            held_out = from_others[self.rows[part == number]]
+            ranks.extend((np.searchsorted(pool, held_out, "left") + np.searchsorted(pool, held_out, "right")) / 2)
+        pool_size = max(links.node_count - len(self.rows), 1)
+        return float(max(0, np.mean(ranks) / pool_size - 0.5))
+
+    def _page_rank(self, links: Links, starts: np.ndarray) -> np.ndarray:
+        reached = starts
+        for _ in range(self.steps):
+            reached = self.damping * links.neighbour_mean(reached) + (1 - self.damping) * starts
+        return reached

@@ -1,65 +1,114 @@
-"""Turn features into points on a sphere, where the cosine says how alike two items are. No labels are used.
+"""Turn features into points on a sphere, where the cosine says how alike two items are. No labels are used."""
 
-Functions that take `learned` fill it on first use and follow it afterwards.
-"""
-
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from graphken.core.method import State
-from graphken.features.scaling import waves
+from graphken.arrays import Matrix, Vector
+from graphken.features.fourier import FourierFeatures
 from graphken.kernels.propagate import multiplier
 
-NARROW = 32  # With fewer columns than this, direction alone says too little.
+NARROW = 32  # With fewer columns than this, direction alone says too little, so Fourier features stand in.
+FOURIER_FEATURES = 128
 EXACT_UP_TO = 1024  # columns; up to here the whole covariance is quicker than a randomised SVD
-WAVES = 128
-POWER_STEPS = 3
-BLOCK_CELLS = 2**23
+POWER_STEPS = 3  # of the randomised SVD
+OVERSAMPLING = 16  # its spare columns
+SMALLEST_VARIANCE = 1e-3  # of the largest; whitening would otherwise blow up rounding noise
+SPARSE_BELOW = 0.05  # the share of filled cells under which a sparse product beats a dense one
+BLOCK_CELLS = 2**23  # made dense at once
 
 
 def unit(points: np.ndarray) -> np.ndarray:
-    return points / np.sqrt(np.einsum("ij,ij->i", points, points)).clip(1e-6)[:, None]
-
-
-def centred(points: np.ndarray, learned: State) -> np.ndarray:
-    """Rows of unit length about their mean."""
-    if "centre" not in learned:
-        learned["centre"] = points.mean(0, dtype=float).astype(np.float32)
-    return unit(points - learned["centre"])
+    """The rows scaled to length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
+    return points / lengths.clip(min=1e-6)[:, None]
 
 
 def axes_of(covariance: np.ndarray, count: int, whitening: float = 0.0) -> np.ndarray:
     """The leading principal axes. `whitening` runs from 0, none, to 1, which gives all axes equal variance."""
     variances, axes = np.linalg.eigh(covariance)
-    variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
-    relative = (variances / max(variances[0], 1e-30)).clip(1e-3)  # The floor keeps rounding noise small.
+    variances = variances[::-1][:count]
+    axes = axes[:, ::-1][:, :count]
+    relative = (variances / max(variances[0], 1e-30)).clip(min=SMALLEST_VARIANCE)
     return (axes * relative ** (-whitening / 2)).astype(np.float32)
 
 
-def reduced(block: Any, width: int, learned: State) -> np.ndarray:
-    """A block of features as centred unit rows of at most `width` columns, the most varied first."""
-    if not sparse.issparse(block) and block.shape[1] < NARROW:
-        block = waves(block, WAVES, learned)
-    if "basis" not in learned:
-        exact = block.shape[1] <= EXACT_UP_TO or not sparse.issparse(block)
-        learned["basis"] = axes_of(_covariance(block), width) if exact else _randomised_axes(block, width)
-    if sparse.issparse(block) and block.nnz < 0.05 * block.shape[0] * block.shape[1]:
-        return centred(multiplier(block, width)(learned["basis"]), learned)
-    return centred(np.vstack([rows @ learned["basis"] for rows in _dense_blocks(block)]), learned)
+@dataclass(frozen=True, eq=False)
+class Centring:
+    """Rows of unit length about their mean."""
+
+    centre: Vector
+
+    @classmethod
+    def fit(cls, points: np.ndarray) -> Self:
+        return cls(points.mean(axis=0, dtype=float).astype(np.float32))
+
+    def transform(self, points: np.ndarray) -> np.ndarray:
+        return unit(points - self.centre)
 
 
-def compact(points: np.ndarray, width: int, whitening: float, learned: State) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """A dense or sparse block of features as centred unit rows of its leading principal components."""
+
+    fourier: FourierFeatures | None  # of a narrow block
+    basis: Matrix
+    centring: Centring
+
+    @classmethod
+    def fit_transform(cls, block: Any, width: int) -> tuple[Self, np.ndarray]:
+        """The reduction to at most `width` columns, and the reduced block."""
+        fourier = None
+        if not sparse.issparse(block) and block.shape[1] < NARROW:
+            fourier = FourierFeatures.draw(block.shape[1], FOURIER_FEATURES)
+            block = fourier.transform(block)
+        if sparse.issparse(block) and block.shape[1] > EXACT_UP_TO:
+            basis = _randomised_axes(block, width)
+        else:
+            basis = axes_of(_covariance(block), width)
+        projected = _projected(block, basis)
+        centring = Centring.fit(projected)
+        return cls(fourier, basis, centring), centring.transform(projected)
+
+    def transform(self, block: Any) -> np.ndarray:
+        if self.fourier is not None:
+            block = self.fourier.transform(block)
+        return self.centring.transform(_projected(block, self.basis))
+
+
+@dataclass(frozen=True, eq=False)
+class Compaction:
     """Fewer columns, partly whitened, so that the largest clusters do not hide the differences of the rest."""
-    points = centred(points, learned)
-    if "axes" not in learned:
-        learned["mean"] = points.mean(0, dtype=float).astype(np.float32)
-        learned["axes"] = axes_of(_covariance(points), width, whitening)
-    return unit(points @ learned["axes"] - learned["mean"] @ learned["axes"])
+
+    centring: Centring
+    mean: Vector  # of the centred unit rows
+    axes: Matrix
+
+    @classmethod
+    def fit_transform(cls, points: np.ndarray, width: int, whitening: float) -> tuple[Self, np.ndarray]:
+        centring = Centring.fit(points)
+        centred = centring.transform(points)
+        mean = centred.mean(axis=0, dtype=float).astype(np.float32)
+        compaction = cls(centring, mean, axes_of(_covariance(centred), width, whitening))
+        return compaction, compaction._rotated(centred)
+
+    def transform(self, points: np.ndarray) -> np.ndarray:
+        return self._rotated(self.centring.transform(points))
+
+    def _rotated(self, centred: np.ndarray) -> np.ndarray:
+        return unit(centred @ self.axes - self.mean @ self.axes)
 
 
-def _dense_blocks(block: Any) -> Any:
+def _projected(block: Any, basis: np.ndarray) -> np.ndarray:
+    if sparse.issparse(block) and block.nnz < SPARSE_BELOW * block.shape[0] * block.shape[1]:
+        return multiplier(block, basis.shape[1])(basis)
+    return np.vstack([rows @ basis for rows in _dense_blocks(block)])
+
+
+def _dense_blocks(block: Any) -> Iterator[np.ndarray]:
     step = max(1, BLOCK_CELLS // block.shape[1])
     for start in range(0, block.shape[0], step):
         rows = block[start : start + step]
@@ -67,19 +116,28 @@ def _dense_blocks(block: Any) -> Any:
 
 
 def _covariance(block: Any) -> np.ndarray:
-    mean = np.asarray(block.sum(0, dtype=float)) / block.shape[0]
-    return sum(rows.T @ rows for rows in _dense_blocks(block)) / block.shape[0] - np.outer(mean, mean)
+    row_count = block.shape[0]
+    mean = np.asarray(block.sum(axis=0, dtype=float)) / row_count
+    scatter = sum(rows.T @ rows for rows in _dense_blocks(block))
+    return scatter / row_count - np.outer(mean, mean)
 
 
 def _randomised_axes(block: Any, width: int) -> np.ndarray:
-    sketch = width + 16
-    forward, backward = (multiplier(matrix, 2 * POWER_STEPS * sketch) for matrix in (block, block.T))
+    """Principal axes by subspace iteration (Halko et al., 2011)."""
+    sketch = width + OVERSAMPLING
+    columns_in_all = 2 * POWER_STEPS * sketch
+    forward = multiplier(block, columns_in_all)
+    backward = multiplier(block.T, columns_in_all)
     basis = np.random.default_rng(0).standard_normal((block.shape[1], sketch), np.float32)
     for _ in range(POWER_STEPS):
         image = forward(basis)
-        basis = backward(image - image.mean(0))
-        # Orthonormal through the small Gram matrix, which is many times quicker than a QR of the tall one.
-        lengths, axes = np.linalg.eigh(np.matmul(basis.T, basis, dtype=float))
-        real = lengths >= lengths[-1] * 1e-10
-        basis = basis @ (axes[:, real] / np.sqrt(lengths[real].clip(1e-30))).astype(np.float32)
+        basis = _orthonormal(backward(image - image.mean(axis=0)))
     return basis @ axes_of(_covariance(forward(basis)), width)
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """Through the small Gram matrix, which is many times quicker than a QR decomposition of the tall one."""
+    squared_lengths, axes = np.linalg.eigh(np.matmul(columns.T, columns, dtype=float))
+    above_rounding = squared_lengths >= squared_lengths[-1] * 1e-10
+    lengths = np.sqrt(squared_lengths[above_rounding].clip(min=1e-30))
+    return columns @ (axes[:, above_rounding] / lengths).astype(np.float32)

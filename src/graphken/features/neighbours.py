@@ -3,21 +3,26 @@
 import numpy as np
 from scipy import sparse
 
-CELLS_AT_ONCE = 2**20
+CELLS_AT_ONCE = 2**20  # of the table of distances, so that it stays in the cache
+FEWEST_ROWS_AT_ONCE = 16
 ONE_SIDED = 0.05  # the weight of a link that only one end chose
 
 
 def nearest(points: np.ndarray, among: np.ndarray, count: int, euclidean: bool = False) -> np.ndarray:
     """The places of each point's `count` nearest in `among`, in order. Rows are unit unless `euclidean`."""
-    count, step, found = min(count, len(among)), max(16, CELLS_AT_ONCE // len(among)), []
-    against, lengths = -among.T, np.einsum("ij,ij->i", among, among) / 2
+    count = min(count, len(among))
+    step = max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // len(among))
+    negated = -among.T
+    half_squares = np.einsum("ij,ij->i", among, among) / 2
+    blocks = []
     for start in range(0, max(len(points), 1), step):
-        distances = points[start : start + step] @ against
+        distances = points[start : start + step] @ negated
         if euclidean:
-            distances += lengths
+            distances += half_squares
         places = np.argpartition(distances, count - 1, axis=1)[:, :count]
-        found.append(np.take_along_axis(places, np.take_along_axis(distances, places, 1).argsort(1), 1))
-    return np.vstack(found)
+        order = np.take_along_axis(distances, places, axis=1).argsort(axis=1)
+        blocks.append(np.take_along_axis(places, order, axis=1))
+    return np.vstack(blocks)
 
 
 def by_rank(places: np.ndarray, width: int) -> sparse.csr_array:
@@ -29,5 +34,7 @@ def by_rank(places: np.ndarray, width: int) -> sparse.csr_array:
 
 def mutual_graph(points: np.ndarray, count: int) -> sparse.csr_array:
     """Links that both ends chose weigh most, which keeps hubs from tying classes together."""
-    chosen = by_rank(nearest(points, points, count + 1)[:, 1:], len(points))
-    return (chosen.multiply(chosen.T).sqrt() + np.float32(ONE_SIDED) * (chosen + chosen.T)).tocsr()
+    others = nearest(points, points, count + 1)[:, 1:]  # The nearest is the point itself.
+    chosen = by_rank(others, len(points))
+    by_both = chosen.multiply(chosen.T).sqrt()
+    return (by_both + np.float32(ONE_SIDED) * (chosen + chosen.T)).tocsr()

@@ -1,133 +1,193 @@
-"""The default scorer, on arrays: it weighs several views of the items, then classifies and scores them.
+"""The core of the defaults for nodes and for whole graphs: it weighs views of the items, then classifies and scores.
 
 Two kinds of evidence make the score. Unknown items that are common form clusters without labels. Rare ones form
 no cluster, but lie far from the known classes. The second counts for more the fewer unknowns the first finds.
 """
 
-from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from graphken.core.method import Output, State, TrainingLabels
-from graphken.evidence import mixture
-from graphken.features.embedding import unit
-from graphken.learners import kernel_ridge, probabilities
-from graphken.methods import view_weights
-from graphken.methods.view_weights import Views
+from graphken.core.method import Output, TrainingLabels
+from graphken.evidence.class_means import ClassMeans, share_far_from_labels
+from graphken.evidence.clusters import ClusterScores, UnlabelledClusters
+from graphken.evidence.evidence import Evidence
+from graphken.evidence.weighing import Scores, WeightedSum
+from graphken.learners.kernel_ridge import KernelRidge
+from graphken.learners.learner import Learner
+from graphken.learners.probabilities import Probabilities
+from graphken.methods.view_weights import Views, ViewWeights, join, rounded
 
-SAMPLE = 20_000
-FREE_CLUSTERS = (1, 2, 3, 4)  # per known class
-RARE, COMMON = 0.08, 0.2  # shares of the pool in clusters without labels
+LEARNER: Learner = KernelRidge
 
+SAMPLE = 20_000  # items of the pool that a fit learns from, and about as many labels
+LABELS_KEPT_PER_CLASS = 50  # beyond its share of the sample, so that a small class is not thinned
 
-def fit(
-    views: Views,
-    plain: str,
-    item_count: int,
-    labels: TrainingLabels,
-    rng: np.random.Generator,
-    clusterings: int,
-    repeats: np.ndarray | None = None,
-) -> State:
-    """`plain` names a view that is not stretched to bring out clusters, for when clusters say little.
+# Distances count in full while the unknowns are rare, and hardly at all once they are common enough to form clusters.
+RARE_SHARE = 0.08
+COMMON_SHARE = 0.2
+IMPORTANCE_WHEN_RARE = 0.3
+IMPORTANCE_WHEN_COMMON = 0.005
+SUM_OF_ESTIMATES_COUNTED = 0.75  # The two estimates of the unknown share partly count the same items.
+CLEAR_CLASSES = 0.5  # the share of the labels' variance explained, from which classes count as forming clusters
 
-    `repeats` says how many items of the pool each one stands for, which counts in the pool's class mix.
-    """
-    rows, labels = sample(np.delete(np.arange(item_count), labels.rows), labels, SAMPLE, rng)
-    weights = view_weights.fit(views, rows[labels.rows], labels.classes)
-    points, joined = view_weights.points(weights, views, rows)
-    mixtures = {
-        name: _mixtures(points[name], labels, round(clusterings * share), rng)
-        for name, share in weights["views"].items()
-    }
-    evidence, from_clusters = _cluster_scores(mixtures, points)
-    known = np.exp(-2 * evidence)  # The square of the chance, so that doubtful items count for little.
+LABEL_MEANS_IMPORTANCE = 0.2  # when the clusters say nothing
+PLAIN_VIEW_QUALITY = 0.5  # of the best view's, under which that one stands in for the plain view
 
-    classifier, held_out = kernel_ridge.fit(joined[labels.rows], labels.classes, rng)
-    outputs, pool = kernel_ridge.outputs(classifier, joined), slice(len(labels.rows), None)
-    calibrated = probabilities.fit(held_out, labels.classes)
-    closest = probabilities.apply(calibrated, outputs).argmax(1)
-    closest[labels.rows] = labels.classes
-    best = max(weights["explained"], key=weights["explained"].get)
-    plain = plain if weights["explained"][plain] >= weights["explained"][best] / 2 else best
-    plain_points = view_weights.view(weights, views, plain, rows)
-    state: State = {
-        "plain": plain,
-        "doubt": float(max(0, 1 - evidence.std())),  # near 0 where clusters part known from unknown sharply
-        "weights": weights,
-        "mixtures": mixtures,
-        "classifier": classifier,
-        "probabilities": probabilities.adapted(
-            calibrated, held_out, outputs[pool], (known if repeats is None else known * repeats[rows])[pool]
-        ),
-        "pool_means": unit(mixture.sums_by(closest, joined, labels.class_count, known)),
-        "label_means": unit(mixture.sums_by(labels.classes, plain_points[labels.rows], labels.class_count)),
-    }
-
-    share = float(1 - np.exp(-evidence).mean())
-    # Finding no such clusters shows that unknowns are rare only if classes do form clusters, and the pool lies
-    # as near to the labels as they lie to each other.
-    seen = max(share, (share + _share_far_from_labels(plain_points, labels)) * 0.75)
-    for_rare = float(np.interp(seen, [RARE, COMMON], [0.3, 0.005]) * min(1, weights["explained"][best] / 0.5) ** 2)
-    spread = _distances(state, joined, plain_points, outputs, from_clusters).std(1).clip(1e-6)
-    state["distance_weights"] = np.array([for_rare, for_rare, for_rare, 0.2 * state["doubt"]]) / spread
-    state["chosen"] = view_weights.described(weights) | {
-        "label_variance_explained": round(weights["explained"][best], 2),
-        "share_in_unlabelled_clusters": round(share, 3),
-        "evidence": "distance" if for_rare > 0.2 else "clusters" if state["doubt"] < 0.5 else "clusters and distance",
-        "adapted_to_class_mix": state["probabilities"] is not calibrated,
-    }
-    return state
+# When the summary names one kind of evidence.
+MAINLY_DISTANCE = 0.2  # its importance
+MAINLY_CLUSTERS = 0.5  # the doubt
 
 
-def apply(state: State, views: Views, rows: np.ndarray) -> Output:
-    points, joined = view_weights.points(state["weights"], views, rows)
-    outputs = kernel_ridge.outputs(state["classifier"], joined)
-    evidence, from_clusters = _cluster_scores(state["mixtures"], points)
-    plain = view_weights.view(state["weights"], views, state["plain"], rows)
-    score = evidence + state["distance_weights"] @ _distances(state, joined, plain, outputs, from_clusters)
-    return Output(probabilities.apply(state["probabilities"], outputs), score, joined)
+class Points(NamedTuple):
+    """Some items, as unit rows."""
+
+    by_view: dict[str, np.ndarray]  # in each view that is used
+    joined: np.ndarray  # in all of those side by side
+    plain: np.ndarray  # in a view that is not stretched to bring out clusters
+
+    @classmethod
+    def of(cls, views: Views, weights: ViewWeights, plain_view: str, rows: np.ndarray) -> Self:
+        by_view = {name: weights.points(views, name, rows) for name in weights.views}
+        plain = by_view[plain_view] if plain_view in by_view else weights.points(views, plain_view, rows)
+        return cls(by_view, join(by_view, weights.views), plain)
+
+
+@dataclass(frozen=True, eq=False)
+class Distances:
+    """The evidence for unknowns that form no cluster. A new kind is a field here, with its score and importance."""
+
+    pool_means: ClassMeans
+    label_means: ClassMeans
+
+    def scores(self, points: Points, outputs: np.ndarray, clusters: ClusterScores) -> Scores:
+        on_points: dict[str, tuple[Evidence[np.ndarray], np.ndarray]] = {
+            "pool means": (self.pool_means, points.joined),
+            "label means": (self.label_means, points.plain),
+        }
+        scores = {name: evidence.score(rows) for name, (evidence, rows) in on_points.items()}
+        return scores | {"known clusters": clusters.distance, "classifier": -outputs.max(axis=1)}
+
+
+@dataclass(frozen=True, eq=False)
+class OpenSet:
+    weights: ViewWeights
+    plain_view: str
+    classifier: KernelRidge
+    probabilities: Probabilities
+    clusters: UnlabelledClusters
+    distances: Distances
+    distance_weights: WeightedSum
+    doubt: float  # from 0, where clusters part known from unknown sharply, to 1, where they say nothing
+    chosen: dict[str, Any]  # for the summary
+
+    @classmethod
+    def fit(
+        cls,
+        views: Views,
+        plain_view: str,
+        item_count: int,
+        labels: TrainingLabels,
+        rng: np.random.Generator,
+        clusterings: int,
+        repeats: np.ndarray | None = None,
+    ) -> Self:
+        """`repeats` says how many items of the pool each one stands for, which counts in the pool's class mix."""
+        rows, labels = sample(np.delete(np.arange(item_count), labels.rows), labels, SAMPLE, rng)
+        pool = slice(len(labels.rows), None)
+
+        weights = ViewWeights.fit(views, rows[labels.rows], labels.classes)
+        explained = weights.explained[weights.best]
+        if weights.explained[plain_view] < PLAIN_VIEW_QUALITY * explained:
+            plain_view = weights.best
+        points = Points.of(views, weights, plain_view, rows)
+
+        counts = {name: max(round(clusterings * weight), 1) for name, weight in weights.views.items()}
+        clusters = UnlabelledClusters.fit(points.by_view, labels, rng, counts)
+        cluster_scores = clusters.scores(points.by_view)
+        doubt = float(max(0, 1 - cluster_scores.surprise.std()))
+        share_in_clusters = float(1 - np.exp(-cluster_scores.surprise).mean())
+        # The square of the probability of being known, so that doubtful items count for little.
+        known = np.exp(-2 * cluster_scores.surprise)
+
+        classifier: Any
+        classifier, held_out = LEARNER.fit(points.joined[labels.rows], labels.classes, rng)
+        outputs = classifier.outputs(points.joined)
+        probabilities = Probabilities.fit(held_out, labels.classes)
+        closest = probabilities.transform(outputs).argmax(axis=1)
+        closest[labels.rows] = labels.classes
+        in_class_mix = known if repeats is None else known * repeats[rows]
+        adapted = probabilities.adapted(held_out, outputs[pool], in_class_mix[pool])
+
+        distances = Distances(
+            pool_means=ClassMeans.of_pool(points.joined, closest, labels.class_count, known),
+            label_means=ClassMeans.fit(points.plain, labels, rng),
+        )
+        for_rare = _importance_for_rare(share_in_clusters, share_far_from_labels(points.plain, labels), explained)
+        importance = {
+            "known clusters": for_rare,
+            "pool means": for_rare,
+            "classifier": for_rare,
+            "label means": LABEL_MEANS_IMPORTANCE * doubt,
+        }
+        distance_weights = WeightedSum.fit(distances.scores(points, outputs, cluster_scores), importance)
+
+        chosen = {
+            "views": rounded(weights.views),
+            "features": rounded(weights.block_shares()),
+            "label_variance_explained": round(explained, 2),
+            "share_in_unlabelled_clusters": round(share_in_clusters, 3),
+            "evidence": _main_evidence(for_rare, doubt),
+            "adapted_to_class_mix": adapted is not None,
+        }
+        return cls(
+            weights=weights,
+            plain_view=plain_view,
+            classifier=classifier,
+            probabilities=adapted or probabilities,
+            clusters=clusters,
+            distances=distances,
+            distance_weights=distance_weights,
+            doubt=doubt,
+            chosen=chosen,
+        )
+
+    def apply(self, views: Views, rows: np.ndarray) -> Output:
+        points = Points.of(views, self.weights, self.plain_view, rows)
+        outputs = self.classifier.outputs(points.joined)
+        cluster_scores = self.clusters.scores(points.by_view)
+        distance = self.distance_weights.score(self.distances.scores(points, outputs, cluster_scores))
+        return Output(self.probabilities.transform(outputs), cluster_scores.surprise + distance, points.joined)
 
 
 def sample(
     pool: np.ndarray, labels: TrainingLabels, most: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, TrainingLabels]:
-    """The rows that a fit learns from, labelled ones first. Held-out labels are part of the pool like any item."""
-    chance = most / len(labels.rows) + 50 / np.bincount(labels.classes)
-    kept = rng.random(len(labels.rows)) < chance[labels.classes]
-    pool = np.sort(rng.choice(pool, most, replace=False)) if len(pool) > most else pool
-    sampled = TrainingLabels(np.arange(kept.sum()), labels.classes[kept], labels.class_count)
-    return np.concatenate([labels.rows[kept], pool]), sampled
+    """The rows that a fit learns from, labelled ones first, and the labels numbered by their places among them.
+
+    Held-out labels are part of the pool like any item.
+    """
+    chance_by_class = most / len(labels.rows) + LABELS_KEPT_PER_CLASS / np.bincount(labels.classes)
+    kept = rng.random(len(labels.rows)) < chance_by_class[labels.classes]
+    if len(pool) > most:
+        pool = np.sort(rng.choice(pool, most, replace=False))
+    renumbered = TrainingLabels(np.arange(kept.sum()), labels.classes[kept], labels.class_count)
+    return np.concatenate([labels.rows[kept], pool]), renumbered
 
 
-def _mixtures(points: np.ndarray, labels: TrainingLabels, count: int, rng: np.random.Generator) -> list[State]:
-    """Clusterings of several sizes, since nobody knows how many unknown classes there are."""
-    multiples = np.resize(rng.permutation(FREE_CLUSTERS), max(count, 1))
-    sizes = np.minimum(multiples * min(labels.class_count, 32), len(points) // 10)
-    return [mixture.fit(points, labels, int(free), rng) for free in sizes]
+def _importance_for_rare(share_in_clusters: float, share_far: float, explained: float) -> float:
+    """Finding no clusters without labels shows that unknowns are rare only on two conditions.
+
+    The classes must form clusters at all, and the pool must lie as near to the labels as they lie to each other.
+    """
+    unknown_share = max(share_in_clusters, SUM_OF_ESTIMATES_COUNTED * (share_in_clusters + share_far))
+    by_share = np.interp(unknown_share, [RARE_SHARE, COMMON_SHARE], [IMPORTANCE_WHEN_RARE, IMPORTANCE_WHEN_COMMON])
+    clarity = min(1, explained / CLEAR_CLASSES)
+    return float(by_share * clarity**2)
 
 
-def _share_far_from_labels(points: np.ndarray, labels: TrainingLabels) -> float:
-    """A rough estimate of the unknown share, from how labels rank in the pool by nearness to their class mean."""
-    own, count = points[labels.rows], len(labels.rows)
-    sums = mixture.sums_by(labels.classes, own, labels.class_count)
-    similarity, ranks = unit(sums) @ points.T, []
-    similarity[labels.classes, labels.rows] = np.einsum("ij,ij->i", own, unit(sums[labels.classes] - own))
-    closest, nearness = similarity.argmax(0), similarity.max(0)
-    for name in np.unique(closest[count:]):
-        around = np.sort(nearness[count:][closest[count:] == name])
-        ranks.extend(np.searchsorted(around, nearness[:count][closest[:count] == name]) / len(around))
-    # An unknown item ranks below a label about 85 times in 100, and a known one 50.
-    return float((np.mean(ranks) - 0.5) / 0.35) if ranks else 0.0
-
-
-def _cluster_scores(mixtures: Mapping[str, list[State]], points: Mapping[str, np.ndarray]) -> np.ndarray:
-    return np.mean([mixture.scores(fit, points[name]) for name, fits in mixtures.items() for fit in fits], axis=0)
-
-
-def _distances(
-    state: State, joined: np.ndarray, plain: np.ndarray, outputs: np.ndarray, from_clusters: np.ndarray
-) -> np.ndarray:
-    """From the known clusters, the pool's class means, the classifier's claim, and the labels' class means."""
-    pool, labelled = (state["pool_means"] @ joined.T).max(0), (state["label_means"] @ plain.T).max(0)
-    return np.array([from_clusters, -pool, -outputs.max(1), -labelled])
+def _main_evidence(for_rare: float, doubt: float) -> str:
+    if for_rare > MAINLY_DISTANCE:
+        return "distance"
+    return "clusters" if doubt < MAINLY_CLUSTERS else "clusters and distance"

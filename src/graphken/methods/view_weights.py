@@ -1,66 +1,92 @@
 """Which views of the items to use, and how much, by how well each predicts the training labels."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from graphken.core.method import State
-from graphken.learners.kernel_ridge import explained
+from graphken.learners.ridge import variance_explained
 
-Views = Mapping[str, Mapping[str, np.ndarray]]
-"""By view, then by block of features: a unit row per item. Views are alternatives; blocks add to one another."""
+Blocks = Mapping[str, Any]
+"""By block of features: a matrix with a unit row per item. Blocks add to one another."""
+Views = Mapping[str, Blocks]
+"""By view. Views are alternative pictures of the same blocks."""
 
-BLOCK_POWER, VIEW_POWER = 2, 4  # Weights are these powers of the share of the labels' variance explained.
-LUCK = 2.0  # That share reaches about this over the number of labels by chance.
-SMALLEST_BLOCK, SMALLEST_VIEW = 0.05, 0.25  # of the largest weight
+LUCK = 2.0  # By chance, the share of variance explained reaches about this over the number of labels.
 
 
-def fit(views: Views, rows: np.ndarray, classes: np.ndarray) -> State:
+class Weighing(NamedTuple):
     """Soft weights, since picking one winner on a few dozen labels is mostly luck."""
-    block_weights, quality = {}, {}
-    for name, blocks in views.items():
-        alone = {block: explained(points[rows], classes) for block, points in blocks.items()}
-        weights = block_weights[name] = _shares(alone, BLOCK_POWER, SMALLEST_BLOCK, len(rows))
-        together = join({block: blocks[block][rows] for block in weights}, weights)
-        quality[name] = explained(together, classes) if len(weights) > 1 else max(alone.values())
-    view_weights = _shares(quality, VIEW_POWER, SMALLEST_VIEW, len(rows))
-    return {"views": view_weights, "blocks": block_weights, "explained": quality}
+
+    power: int  # A weight is this power of the share of the labels' variance explained.
+    smallest: float  # Under this share of the largest weight, a part is left out.
+
+    def shares(self, explained: Mapping[str, float], label_count: int) -> dict[str, float]:
+        weights = {name: (share + LUCK / label_count) ** self.power for name, share in explained.items()}
+        cut = self.smallest * max(weights.values())
+        kept = {name: weight for name, weight in weights.items() if weight >= cut}
+        return {name: weight / sum(kept.values()) for name, weight in kept.items()}
 
 
-def block_shares(blocks: Mapping[str, np.ndarray], rows: np.ndarray, classes: np.ndarray) -> dict[str, float]:
-    """For many blocks that overlap in what they say, and so can be weighed more sharply."""
-    alone = {block: explained(points[rows], classes) for block, points in blocks.items()}
-    return _shares(alone, BLOCK_POWER + 1, 2 * SMALLEST_BLOCK, len(rows))
+# The more that parts overlap in what they say, the less is lost by weighing them sharply.
+DISTINCT_BLOCKS = Weighing(power=2, smallest=0.05)
+OVERLAPPING_BLOCKS = Weighing(power=3, smallest=0.1)
+VIEWS = Weighing(power=4, smallest=0.25)
 
 
-def points(state: State, views: Views, rows: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The rows in each view that is used, and in all of them joined."""
-    each = {name: view(state, views, name, rows) for name in state["views"]}
-    return each, join(each, state["views"])
+@dataclass(frozen=True, eq=False)
+class ViewWeights:
+    views: dict[str, float]  # of those that are used
+    blocks: dict[str, dict[str, float]]  # within every view
+    explained: dict[str, float]  # the share of the labels' variance that each view explains
+
+    @classmethod
+    def fit(cls, views: Views, rows: np.ndarray, classes: np.ndarray) -> Self:
+        block_weights = {}
+        explained = {}
+        for name, blocks in views.items():
+            alone = explained_by_each(blocks, rows, classes)
+            weights = block_weights[name] = DISTINCT_BLOCKS.shares(alone, len(rows))
+            if len(weights) == 1:
+                explained[name] = max(alone.values())
+            else:
+                explained[name] = variance_explained(_joined_rows(blocks, weights, rows), classes)
+        return cls(VIEWS.shares(explained, len(rows)), block_weights, explained)
+
+    @property
+    def best(self) -> str:
+        return max(self.explained, key=self.explained.__getitem__)
+
+    def points(self, views: Views, name: str, rows: np.ndarray) -> np.ndarray:
+        """The rows in one view, used or not."""
+        return _joined_rows(views[name], self.blocks[name], rows)
+
+    def block_shares(self) -> dict[str, float]:
+        """How much each block counts, over all the views that are used."""
+        shares: dict[str, float] = defaultdict(float)
+        for view, view_weight in self.views.items():
+            for block, weight in self.blocks[view].items():
+                shares[block] += view_weight * weight
+        return dict(shares)
 
 
-def view(state: State, views: Views, name: str, rows: np.ndarray) -> np.ndarray:
-    """The rows in one view, used or not."""
-    return join({block: views[name][block][rows] for block in state["blocks"][name]}, state["blocks"][name])
-
-
-def described(state: State) -> State:
-    blocks: dict[str, float] = {}
-    for view, share in state["views"].items():
-        for block, weight in state["blocks"][view].items():
-            blocks[block] = blocks.get(block, 0) + share * weight
-    weights = {"views": state["views"], "features": blocks}
-    return {kind: {name: round(value, 2) for name, value in values.items()} for kind, values in weights.items()}
-
-
-def _shares(values: Mapping[str, float], power: float, smallest: float, label_count: int) -> dict[str, float]:
-    weights = {name: (value + LUCK / label_count) ** power for name, value in values.items()}
-    kept = {name: weight for name, weight in weights.items() if weight >= smallest * max(weights.values())}
-    return {name: weight / sum(kept.values()) for name, weight in kept.items()}
+def explained_by_each(blocks: Blocks, rows: np.ndarray, classes: np.ndarray) -> dict[str, float]:
+    return {name: variance_explained(points[rows], classes) for name, points in blocks.items()}
 
 
 def join(parts: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
-    """Side by side, so that the cosine is the weighted mean of the parts' cosines."""
-    if len(parts) == 1:
-        return next(iter(parts.values()))
-    return np.hstack([part * np.float32(weights[name] ** 0.5) for name, part in parts.items()])
+    """The weighted parts side by side, so that the cosine is the weighted mean of the parts' cosines."""
+    if len(weights) == 1:
+        return parts[next(iter(weights))]
+    return np.hstack([parts[name] * np.float32(weight**0.5) for name, weight in weights.items()])
+
+
+def rounded(shares: Mapping[str, float]) -> dict[str, float]:
+    """For the summary."""
+    return {name: round(share, 2) for name, share in shares.items()}
+
+
+def _joined_rows(blocks: Blocks, weights: Mapping[str, float], rows: np.ndarray) -> np.ndarray:
+    return join({name: blocks[name][rows] for name in weights}, weights)

@@ -3,110 +3,156 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import fmean, mode
-from typing import Any
+from typing import Any, NamedTuple
 
+from graphken.core.size_plan import SMALL
 from graphken.errors import listing
+from graphken.results.summary import ClassifierSummary, ScreenSummary, Summary
 
-Summary = dict[str, Any]
 MOST_GROUPS_SHOWN = 8
+MOST_NAMES_SHOWN = 5  # in one line: traits, ids or columns
+
+
+class Headlines(NamedTuple):
+    finding: str
+    chance: str  # how much of the finding chance explains
+    advice: str
 
 
 def most_by_chance(summary: Summary) -> float:
-    judged = summary["new" if summary["job"] == "screen" else "unlabelled"]
-    return summary.get("false_flags_range", [0, 0])[1] * judged
+    if summary.false_flags_range is None:
+        return 0
+    return summary.false_flags_range[1] * summary.judged
 
 
-def headlines(summary: Summary) -> list[str]:
-    """What was found, how much of it chance explains, and what to do next."""
-    flagged = summary["flagged"]
-    groups = summary["groups"]
-    item = summary["item"]
-    screening = summary["job"] == "screen"
-    judged = summary["new" if screening else "unlabelled"]
-    if not judged:
-        return [f"Every {item} is labelled.", "There is nothing to flag.", "Check any labels that look wrong."]
-    if not flagged and not summary["enough_labels"]:
-        little = "That says little, since too few examples set the error rate."
-        return [f"No {item} was flagged.", little, "The note below says what would mend it."]
-    among = _counted(judged, f"{'new' if screening else 'unlabelled'} {item}")
-    found = f"{flagged:,} of {among} {'is' if flagged == 1 else 'are'} unlike the known "
-    found += "ones" if screening else "classes"
-    if flagged <= (by_chance := most_by_chance(summary)):
-        chance = f"Chance alone could flag up to {by_chance:,.0f}, so this" if by_chance else "This"
-        advice = f"Look over the most unusual {item}s if even a few strangers would matter."
-        return [f"{found}.", f"{chance} is no clear sign of anything new.", advice]
-    if groups:
-        found += f", and {sum(group['size'] for group in groups):,} of them form {_counted(len(groups), 'group')}"
-    advice = f"Look at the suggested {item}s, and trust a model less on flagged ones."
-    if not screening:
-        advice = (
-            f"Label the {summary['label_next']} suggested {item}s and run again: a group that you name becomes a class."
+def headlines(summary: Summary) -> Headlines:
+    item = summary.item
+    if not summary.judged:
+        return Headlines(f"Every {item} is labelled.", "There is nothing to flag.", "Check any labels that look wrong.")
+    if not summary.flagged and not summary.enough_labels:
+        return Headlines(
+            f"No {item} was flagged.",
+            "That says little, since too few examples set the error rate.",
+            "The note below says what would mend it.",
         )
-    return [f"{found}.", f"Chance alone explains about {summary['expected_false_flags']:,.0f} of those flags.", advice]
 
-
-def sentences(summary: Summary) -> list[str]:
-    items = f"{summary['item']}s"
-    if summary["job"] == "screen":
-        read = f"{summary['items']:,} new {items}, set against {summary['known']:,} known ones."
+    verb = "is" if summary.flagged == 1 else "are"
+    if summary.job == "screen":
+        finding = f"{summary.flagged:,} of {_counted(summary.judged, f'new {item}')} {verb} unlike the known ones"
+        advice = f"Look at the suggested {item}s, and trust a model less on flagged ones."
     else:
-        labelled = f"{summary['labelled']:,} of them labelled in {len(summary['classes'])} classes"
-        read = f"{summary['items']:,} {items}, {labelled}."
-    lines = [read, *headlines(summary)[:2]]
-    if "fdr" in summary:
-        lines.append(f"On average at most {summary['fdr'] * 100:g}% of flags are wrong.")
-    elif (spread := summary.get("false_flags_range")) and spread[1]:
-        lines.append(
-            f"On average at most {summary['false_flags'] * 100:g}% of known {items} are flagged; "
-            f"in one run with {summary['calibration_items']:,} to calibrate, {spread[0]:.1%} to {spread[1]:.1%}."
+        judged = _counted(summary.judged, f"unlabelled {item}")
+        finding = f"{summary.flagged:,} of {judged} {verb} unlike the known classes"
+        advice = (
+            f"Label the {summary.label_next} suggested {item}s and run again: a group that you name becomes a class."
         )
-    if "unknown_share" in summary:
-        low, high = summary["unknown_share_range"]
-        lines.append(f"Estimated unknown share: {summary['unknown_share']:.0%} ({low:.0%} to {high:.0%}).")
-    for group in summary["groups"][:MOST_GROUPS_SHOWN]:
-        traits = ", ".join(trait["name"] for trait in group["traits"][:5])
-        lines.append(f"Group {group['group']}: {group['size']:,} {items}" + f", set apart by {traits}" * bool(traits))
-    if doubtful := summary["doubtful_labels"]:
-        lines.append(f"Labels that look wrong: {listing((row['id'] for row in doubtful), 5)}")
-    return lines + [f"Note: {note}" for note in summary["notes"]]
+
+    by_chance = most_by_chance(summary)
+    if summary.flagged <= by_chance:
+        opening = f"Chance alone could flag up to {by_chance:,.0f}, so this" if by_chance else "This"
+        return Headlines(
+            f"{finding}.",
+            f"{opening} is no clear sign of anything new.",
+            f"Look over the most unusual {item}s if even a few strangers would matter.",
+        )
+    if summary.groups:
+        grouped = sum(group["size"] for group in summary.groups)
+        finding += f", and {grouped:,} of them form {_counted(len(summary.groups), 'group')}"
+    chance = f"Chance alone explains about {summary.expected_false_flags:,.0f} of those flags."
+    return Headlines(f"{finding}.", chance, advice)
+
+
+def sentences(summary: Summary) -> Iterator[str]:
+    """The closing summary, a line at a time."""
+    items = f"{summary.item}s"
+    match summary:
+        case ScreenSummary():
+            yield f"{summary.items:,} new {items}, set against {summary.known:,} known ones."
+        case ClassifierSummary():
+            yield f"{summary.items:,} {items}, {summary.labelled:,} of them labelled in {len(summary.classes)} classes."
+    finding, chance, _ = headlines(summary)
+    yield finding
+    yield chance
+    yield from _error_rate(summary)
+    if summary.unknown_share_range is not None:
+        low, high = summary.unknown_share_range
+        yield f"Estimated unknown share: {summary.unknown_share:.0%} ({low:.0%} to {high:.0%})."
+    for group in summary.groups[:MOST_GROUPS_SHOWN]:
+        line = f"Group {group['group']}: {group['size']:,} {items}"
+        traits = ", ".join(trait["name"] for trait in group["traits"][:MOST_NAMES_SHOWN])
+        yield f"{line}, set apart by {traits}" if traits else line
+    if summary.doubtful_labels:
+        yield f"Labels that look wrong: {listing((row['id'] for row in summary.doubtful_labels), MOST_NAMES_SHOWN)}"
+    for note in summary.notes:
+        yield f"Note: {note}"
+
+
+def _error_rate(summary: Summary) -> Iterator[str]:
+    if summary.fdr is not None:
+        yield f"On average at most {summary.fdr * 100:g}% of flags are wrong."
+    low, high = summary.false_flags_range or (0, 0)
+    if summary.false_flags is not None and high:
+        yield (
+            f"On average at most {summary.false_flags * 100:g}% of known {summary.item}s are flagged; "
+            f"in one run with {summary.calibration_items:,} to calibrate, {low:.1%} to {high:.1%}."
+        )
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def reading(summary: Summary) -> Iterator[str]:
-    for table, columns in summary.get("columns", {}).items():
-        by_kind = defaultdict(list)
+    """How the input was read and what the method chose, a line at a time."""
+    for table, columns in (summary.columns or {}).items():
+        if columns:
+            yield f"Columns of {table}"
+        names_by_kind = defaultdict(list)
         for name, kind in columns.items():
-            by_kind[kind].append(name)
-        yield from [f"Columns of {table}"] * bool(columns)
-        yield from (f"  {kind}: {listing(names, 5)}" for kind, names in by_kind.items())
-    if summary["job"] == "nodes":
-        edges = summary["edges"]
-        yield "Features: " + ", ".join(f"{name} ({width:,})" for name, width in summary["features"].items())
-        yield (
-            f"Edges: {edges['distinct']:,} distinct, counted {'one way' if edges['directed'] else 'both ways'}; "
-            f"{edges['isolated_nodes']:,} nodes have none."
-        )
-    elif "graphs" in summary:
-        counts = (f"{count:,} {name.replace('_', ' ')}" for name, count in summary["graphs"].items() if count)
+            names_by_kind[kind].append(name)
+        for kind, names in names_by_kind.items():
+            yield f"  {kind}: {listing(names, MOST_NAMES_SHOWN)}"
+    if summary.graphs is not None:
+        counts = (f"{count:,} {name.replace('_', ' ')}" for name, count in summary.graphs.items() if count)
         yield f"In all: {', '.join(counts)}"
-    yield f"Method: {summary['method']}"
-    for choice, values in _across_folds(summary.get("chosen", [])).items():
-        yield f"  {choice.replace('_', ' ')}: {values}"
+    match summary:
+        case ClassifierSummary():
+            yield from _one_graph(summary)
+            yield f"Method: {summary.method}"
+            yield from _choices(summary.chosen)
+        case _:
+            yield f"Method: {summary.method}"
 
 
-def _across_folds(chosen: list[dict[str, Any]]) -> dict[str, str]:
-    """Each choice in a few words: the mean of weights and numbers, and otherwise the commonest value."""
-    described = {}
-    for choice in chosen[0] if chosen else ():
-        values = [fold[choice] for fold in chosen]
-        if isinstance(values[0], dict):
+def _one_graph(summary: ClassifierSummary) -> Iterator[str]:
+    if summary.features is not None:
+        yield "Features: " + ", ".join(f"{name} ({width:,})" for name, width in summary.features.items())
+    if summary.edges is not None:
+        ways = "one way" if summary.edges["directed"] else "both ways"
+        yield (
+            f"Edges: {summary.edges['distinct']:,} distinct, counted {ways}; "
+            f"{summary.edges['isolated_nodes']:,} nodes have none."
+        )
+    if summary.size_plan not in (None, SMALL):
+        yield f"Size plan: {summary.size_plan.name}"
+
+
+def _choices(chosen: list[dict[str, Any]]) -> Iterator[str]:
+    if not chosen:
+        return
+    for choice in chosen[0]:
+        yield f"  {choice.replace('_', ' ')}: {_across_folds([fold[choice] for fold in chosen])}"
+
+
+def _across_folds(values: list[Any]) -> str:
+    """The mean of weights and numbers, and otherwise the commonest value."""
+    match values[0]:
+        case dict():
             totals = sum(map(Counter, values), Counter[str]())
-            described[choice] = "; ".join(f"{name} {total / len(values):.0%}" for name, total in totals.most_common())
-        elif isinstance(values[0], bool | str):
-            described[choice] = str(mode(values)).lower() if isinstance(values[0], bool) else mode(values)
-        else:
-            described[choice] = f"{round(fmean(values), 2):g}"
-    return described
+            return "; ".join(f"{name} {total / len(values):.0%}" for name, total in totals.most_common())
+        case bool():
+            return str(mode(values)).lower()
+        case str():
+            return mode(values)
+        case _:
+            return f"{round(fmean(values), 2):g}"

@@ -1,5 +1,6 @@
 """Finished work on disk, found again by what it was made from, so that a killed run can go on."""
 
+import dataclasses
 import json
 import os
 import shutil
@@ -7,34 +8,42 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from graphken.errors import InputError
 from graphken.persistence import model_file
-from graphken.persistence.model_file import State
+from graphken.persistence.codec import StateError, Tree, from_tree, to_tree
 from graphken.runtime import cluster, workspace
 from graphken.version import __version__
 
-FILE = "__file__"
+State = TypeVar("State")
+
+FILE = "__file__"  # A mapping with this key stands for an array that has a file to itself.
 OWN_FILE = 2**24  # bytes; among the rest of the state, a matrix would be copied three times
+BYTES_HASHED_AT_ONCE = 2**24
 
 
 def fingerprint(value: Any) -> int:
-    """Of arrays, sparse matrices and JSON values, nested in any way."""
+    """A hash of arrays, sparse matrices, dataclasses and JSON values, nested in any way."""
     import xxhash
 
     def described(part: Any) -> Any:
         if sparse.issparse(part):
-            return [part.shape, part.indptr, part.indices, part.data if part.data.strides != (0,) else None]
+            all_ones = part.data.strides == (0,)
+            return [part.shape, part.indptr, part.indices, None if all_ones else part.data]
+        if dataclasses.is_dataclass(part):
+            return [type(part).__name__, to_tree(part)]
         if not isinstance(part, np.ndarray):
             return repr(part)
-        rows, digest = np.atleast_1d(part), xxhash.xxh3_64()
-        step = max(1, 2**24 * len(rows) // max(rows.nbytes, 1))
+        rows = np.atleast_1d(part)
+        step = max(1, BYTES_HASHED_AT_ONCE * len(rows) // max(rows.nbytes, 1))
+        digest = xxhash.xxh3_64()
         for start in range(0, len(rows), step):
-            digest.update(np.ascontiguousarray(block := rows[start : start + step]).data)
+            block = rows[start : start + step]
+            digest.update(np.ascontiguousarray(block).data)
             workspace.release(block)
         return [part.shape, str(part.dtype), digest.hexdigest()]
 
@@ -48,40 +57,44 @@ class Checkpoint:
         space = workspace.current()
         self.folder = None
         if space.resumable:
-            key = fingerprint([__version__, cluster.rank(), cluster.size(), *made_from])
+            key = fingerprint([__version__, model_file.FORMAT_VERSION, cluster.rank(), cluster.size(), *made_from])
             self.folder = space.folder / f"kept-{key:016x}"
             space.checkpoints.append(self.folder)
 
-    def load(self) -> State | None:
-        """What was saved, if it is whole and every process has the same."""
+    def load(self, state_type: Any = Any) -> Any:
+        """What was saved, if it is whole and every process has the same. Otherwise None."""
         if self.folder is None:
             return None
-        state, mark = None, 0
-        with suppress(InputError, OSError, KeyError, ValueError):
+        state = None
+        mark = 0
+        with suppress(InputError, KeyError, OSError, StateError, ValueError):
             saved = model_file.read(self.folder / "state")
-            found = _mapped_over(saved["state"], self._opened)
-            if fingerprint(found) == saved["fingerprint"]:
-                state, mark = found, saved["fingerprint"]
+            tree = _mapped_over(saved["state"], self._opened)
+            if fingerprint(tree) == saved["fingerprint"]:
+                state = from_tree(tree, state_type)
+                mark = saved["fingerprint"]
         return state if cluster.agree(mark) else None
 
-    def save(self, state: State) -> None:
+    def save(self, state: Any) -> None:
         if self.folder is None:
             return
+        tree = to_tree(state)
         draft = Path(tempfile.mkdtemp(dir=workspace.scratch(self.folder.parent)))
 
-        def linked(value: Any) -> Any:
+        def in_a_file(value: Any) -> Any:
             if isinstance(value, np.memmap):
                 name = Path(str(value.filename)).name
                 os.link(str(value.filename), draft / name)
             elif isinstance(value, np.ndarray) and value.ndim == 2 and value.nbytes >= OWN_FILE:
-                value.tofile(draft / (name := str(id(value))))
+                name = str(id(value))
+                value.tofile(draft / name)
             else:
                 return value
-            return {FILE: [name, value.shape, str(value.dtype)]}
+            return {FILE: [name, list(value.shape), str(value.dtype)]}
 
         # Without a checkpoint the run is still right, so a disk that is full or has no links is no error here.
         with suppress(OSError):
-            content = model_file.to_bytes({"state": _mapped_over(state, linked), "fingerprint": fingerprint(state)})
+            content = model_file.to_bytes({"state": _mapped_over(tree, in_a_file), "fingerprint": fingerprint(tree)})
             (draft / "state").write_bytes(content)
             shutil.rmtree(self.folder, ignore_errors=True)
             draft.rename(self.folder)
@@ -89,20 +102,24 @@ class Checkpoint:
     def _opened(self, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        (name, shape, dtype), own = value[FILE], workspace.new_file()
-        own.unlink()
-        os.link(self.folder / name, own)
-        return workspace.mapped_file(own, tuple(shape), dtype)
+        name, shape, dtype = value[FILE]
+        link = workspace.new_file()
+        link.unlink()
+        os.link(self.folder / name, link)
+        return workspace.mapped_file(link, tuple(shape), dtype)
 
 
-def kept(compute: Callable[[], State], *made_from: Any) -> State:
+def kept(compute: Callable[[], State], *made_from: Any, state_type: Any = Any) -> State:
+    """The result of `compute`, which is called only if no earlier run finished it from the same inputs."""
     checkpoint = Checkpoint(*made_from)
-    if (state := checkpoint.load()) is None:
-        checkpoint.save(state := compute())
+    state = checkpoint.load(state_type)
+    if state is None:
+        state = compute()
+        checkpoint.save(state)
     return state
 
 
-def _mapped_over(value: Any, function: Callable[[Any], Any]) -> Any:
-    if isinstance(value, dict) and FILE not in value:
-        return {name: _mapped_over(part, function) for name, part in value.items()}
-    return function(value)
+def _mapped_over(tree: Tree, function: Callable[[Any], Any]) -> Tree:
+    if isinstance(tree, dict) and FILE not in tree:
+        return {name: _mapped_over(part, function) for name, part in tree.items()}
+    return function(tree)

@@ -52,12 +52,11 @@ def sample_of(count: int, width: int) -> Rows:
 
 
 def mapped(function: Callable[[Rows], np.ndarray], count: int, width: int) -> Any:
-    """`function` of all rows, which reads about `width` columns. Its first call, on a sample, may learn."""
-    sample = sample_of(count, width)
-    of_sample = function(sample)
-    if isinstance(sample, slice):
-        return of_sample
-    result = workspace.empty((count, of_sample.shape[1]), of_sample.dtype)
+    """`function` of all rows, which reads about `width` columns. A modest matrix takes one call."""
+    if count * width <= WHOLE_CELLS:
+        return function(slice(0, count))
+    first_row = function(slice(0, 1))
+    result = workspace.empty((count, first_row.shape[1]), first_row.dtype)
 
     def fill(block: slice) -> None:
         workspace.write(result, block.start, function(block))

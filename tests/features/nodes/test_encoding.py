@@ -31,7 +31,7 @@ def mixed():
 
 def test_each_column_is_read_by_its_kind():
     encoded, encoding = encode(gk.read_graph(mixed(), EDGES))
-    assert encoding["types"]["nodes"]["columns"] == {
+    assert encoding.classified.columns == {
         **{"amount": "number", "colour": "category", "town": "category", "joined": "date", "title": "text"},
         **{"email": "not used: another id", "row": "not used: another id", "account_id": "not used: another id"},
         **{"same": "not used: the same in every row", "blank": "not used: empty"},
@@ -51,7 +51,7 @@ def test_columns_that_show_who_is_labelled_are_left_out():
         reviewer=np.where(labelled & (np.arange(COUNT) > 20), "Ann", None),
         minutes=labelled * np.arange(COUNT),
     )
-    kinds = encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]
+    kinds = encode(gk.read_graph(nodes, EDGES))[1].classified.columns
     marking = [name for name, kind in kinds.items() if "who is labelled" in kind]
     assert marking == ["split", "checked", "reviewed", "reviewer", "minutes"]
 
@@ -59,19 +59,19 @@ def test_columns_that_show_who_is_labelled_are_left_out():
 def test_a_split_column_is_still_left_out_after_more_labels():
     nodes = IDS.assign(label=np.where(IDS["id"] < 40, IDS["id"] % 2, None), split=["train"] * 40 + ["test"] * 160)
     nodes.loc[100:109, "label"] = 2
-    assert "who is labelled" in encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]["split"]
+    assert "who is labelled" in encode(gk.read_graph(nodes, EDGES))[1].classified.columns["split"]
 
 
 def test_a_column_that_tells_rare_classes_from_a_large_one_is_kept():
     classes = np.repeat([0, 1, 2], [30, 30, 1000])
     labelled = np.isin(np.arange(1060), np.r_[:20, 30:50, 60:80])
     nodes = pd.DataFrame({"id": range(1060), "label": np.where(labelled, classes, None), "rare": classes < 2})
-    assert encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]["rare"] == "number"
+    assert encode(gk.read_graph(nodes, EDGES))[1].classified.columns["rare"] == "number"
 
 
 def test_a_column_that_tells_a_wholly_labelled_class_is_kept():
     nodes = IDS.assign(label=np.where(IDS["id"] < 40, IDS["id"] < 20, None), chargeback=IDS["id"] < 20)
-    assert encode(gk.read_graph(nodes, EDGES))[1]["types"]["nodes"]["columns"]["chargeback"] == "number"
+    assert encode(gk.read_graph(nodes, EDGES))[1].classified.columns["chargeback"] == "number"
 
 
 def test_dates_that_stand_for_never_are_read():
@@ -88,12 +88,12 @@ def test_the_unit_of_a_column_does_not_matter():
 
 def test_a_saved_encoding_treats_new_rows_like_the_old():
     encoded, encoding = encode(gk.read_graph(mixed(), EDGES))
-    part, _ = encode(gk.read_graph(mixed().head(50), EDGES.head(10)), encoding)
+    part = encoding.transform(gk.read_graph(mixed().head(50), EDGES.head(10)))
     np.testing.assert_allclose(part.features.toarray(), encoded.features[:50].toarray(), atol=1e-6)
     with pytest.raises(gk.InputError, match="needs the number column 'amount'"):
-        encode(gk.read_graph(mixed().drop(columns="amount"), EDGES), encoding)
+        encoding.transform(gk.read_graph(mixed().drop(columns="amount"), EDGES))
     with pytest.raises(gk.InputError, match="all blank"):
-        encode(gk.read_graph(mixed().assign(amount=np.nan), EDGES), encoding)
+        encoding.transform(gk.read_graph(mixed().assign(amount=np.nan), EDGES))
 
 
 def test_counts_stay_sparse_and_agree_however_they_arrive():

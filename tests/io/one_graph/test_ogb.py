@@ -65,6 +65,7 @@ def test_each_layout_is_read_with_its_training_labels_only(name, tmp_path, monke
 
 
 @pytest.mark.parametrize("name", ogb_protocols.PROTOCOLS)
+@pytest.mark.slow
 def test_the_published_protocols_run_at_a_small_width(name, tmp_path):
     folder = folder_of(tmp_path, name)
     for method in ogb_protocols.PROTOCOLS[name].values():

@@ -55,6 +55,7 @@ def test_types_are_numbered_in_turn_with_the_classified_first():
     ("method", "options"),
     [("auto", {}), ("scr", {"epochs": 40, "width": 32}), ("scr-m", {"epochs": 40, "backbone": "sage"})],
 )
+@pytest.mark.slow
 def test_methods_use_the_types_without_features_and_reload(method, options, features, tmp_path):
     model = gk.NodeClassifier(method, method_options=options).fit(read(features))
     found = measures(model.result_, TRUTH.astype(object))

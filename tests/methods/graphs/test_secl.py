@@ -25,7 +25,7 @@ def test_the_tree_loss_of_matching_views():
 def test_a_graphs_outputs_do_not_depend_on_its_batch(tree):
     method = SECL(tree=tree)
     prepared = method.prepare(gk.read_graphs([*shapes(3).graphs, nx.Graph()]).packed)
-    network = method.network(prepared.width, 3)
-    together = prepared.logits_and_points(network, np.arange(13))[2]
-    alone = np.vstack([prepared.logits_and_points(network, np.array([row]))[2] for row in range(13)])
+    network = method.network(prepared.batches.width, 3)
+    together = prepared.embedded(network, np.arange(13)).vectors
+    alone = np.vstack([prepared.embedded(network, np.array([row])).vectors for row in range(13)])
     assert alone == pytest.approx(together, abs=1e-4)

@@ -50,6 +50,7 @@ def test_amounts_on_edges_tell_classes_apart():
     assert found["accuracy"] > 0.9
 
 
+@pytest.mark.slow
 def test_the_promise_holds_over_draws():
     rates = [run(planted(apart=0.7, homophily=0.6, labels=40, seed=seed))[0]["false_flags"] for seed in range(25)]
     assert 0.02 < np.mean(rates) < 0.055

@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 
 import graphken as gk
 from graphken.core.method import TrainingLabels
 from graphken.estimators.evaluation import measures
-from graphken.estimators.metrics import auroc
 from graphken.features.nodes.encoding import encode
 from graphken.methods.nodes import oodgat, supergat
 from graphken.methods.nodes.plain import Plain
@@ -40,16 +40,18 @@ def test_oodgat_consistency_follows_the_formula():
 
 
 @pytest.mark.parametrize("score", ["att", "ent"])
+@pytest.mark.slow
 def test_oodgat_stops_by_itself_and_finds_the_unknown_class(score):
     data = planted(columns=40, apart=0.5)
     method, graph = oodgat.OODGAT(score), data.graph()
     prepared = method.prepare(encode(graph)[0])
     state = method.fit(prepared, training_labels(graph), np.random.default_rng(0))
-    assert oodgat.WARM_UP < state["chosen"]["epochs"] < method.epochs - 100
-    assert auroc(data.truth == "c3", method.apply(state, prepared, np.arange(600)).score) > 0.95
+    assert oodgat.WARM_UP < method.chosen(state)["epochs"] < method.epochs - 100
+    assert roc_auc_score(data.truth == "c3", method.apply(state, prepared, np.arange(600)).score) > 0.95
 
 
 @pytest.mark.parametrize("backbone", ["mlp", "gcn", "sage", "gat", "gatv2"])
+@pytest.mark.slow
 def test_every_backbone_with_every_score(backbone):
     data = planted(columns=40, apart=0.8)
     method, graph = Plain(backbone, epochs=40), data.graph()
@@ -61,7 +63,7 @@ def test_every_backbone_with_every_score(backbone):
 
     assert np.mean(method.apply(state, prepared, rows[:450]).probabilities.argmax(1) == rows[:450] // 150) > 0.93
     for name in ("msp", "entropy", "odin", "mahalanobis", "energy", "gnnsafe"):
-        assert auroc(data.truth == "c3", score(score=name)) > 0.8, name
+        assert roc_auc_score(data.truth == "c3", score(score=name)) > 0.8, name
     np.testing.assert_allclose(score(score="odin", temperature=1), score(score="msp"))
     assert score(score="odin", temperature=1, perturbation=0.01).mean() < score(score="msp").mean()
 
@@ -84,7 +86,7 @@ def test_edges_between_classes_rank_as_least_plausible(method, options):
     result = gk.NodeClassifier(method, method_options=options, score_edges=True).fit_predict(data.graph())
     edges = result.edges
     across = (edges["source"].str[1:].astype(int) // 150 != edges["target"].str[1:].astype(int) // 150).to_numpy()
-    assert auroc(across, edges["score"].to_numpy()) > 0.9
+    assert roc_auc_score(across, edges["score"].to_numpy()) > 0.9
     assert edges["score"].is_monotonic_decreasing
     assert edges.sort_index()["source"].tolist() == data.edges["source"].tolist()
     assert measures(result, data.truth)["accuracy"] > 0.95

@@ -8,11 +8,13 @@ import torch
 import graphken as gk
 from graphken.core import operators
 from graphken.features.nodes.encoding import encode
-from graphken.learners.smoothing import correct_and_smooth
-from graphken.methods.nodes.scr.backbones import sampled_edges
+from graphken.learners.smoothing import CorrectAndSmooth
+from graphken.methods.nodes.scr.backbones import BackboneName
 from graphken.methods.nodes.scr.consistency import Consistency, disagreement, divergence, sharpened
 from graphken.methods.nodes.scr.hop_models import Sizes, hop_model
-from graphken.methods.nodes.scr.method import SCR, Backbone
+from graphken.methods.nodes.scr.method import SCR
+from graphken.methods.nodes.scr.sampling import sampled_edges
+from graphken.persistence.codec import from_tree, to_tree
 from tests.samples import planted
 
 QUICK = SCR(epochs=40, stage_epochs=30, width=16, learning_rate=0.02, top=0.7, down=0.6, batch=400)
@@ -73,7 +75,8 @@ def test_hop_weights():
 
 @pytest.mark.parametrize("symmetric", [False, True])
 def test_hops_are_powers_of_the_normalised_adjacency(symmetric, task):
-    edges, hops = task[0].adjacency, SCR(symmetric=symmetric).prepare(task[0]).features[0]
+    edges = task[0].adjacency
+    hops = SCR(symmetric=symmetric).prepare(task[0]).hops.features[0]
     step = (
         operators.symmetrically_normalised(operators.with_loops(edges))
         if symmetric
@@ -82,13 +85,15 @@ def test_hops_are_powers_of_the_normalised_adjacency(symmetric, task):
     assert hops[2].array == pytest.approx(step @ (step @ task[0].features), abs=1e-5)
 
 
-@pytest.mark.parametrize("backbone", get_args(Backbone))
+@pytest.mark.parametrize("backbone", get_args(BackboneName))
+@pytest.mark.slow
 def test_every_backbone_learns_under_scr_m(backbone, task):
     assert accuracy(replace(QUICK, backbone=backbone, decay=0.9, label_hops=9), task) > (
         0.5 if backbone == "mlp" else 0.7
     )
 
 
+@pytest.mark.slow
 def test_consistency_helps_the_classes_and_leaves_the_score_alone(task):
     method = replace(QUICK, backbone="sage", epochs=80)
     assert accuracy(method, task) > accuracy(replace(method, consistency=0), task)
@@ -109,8 +114,20 @@ def test_correct_and_smooth(task):
     plain = replace(QUICK, backbone="mlp", consistency=0)
     assert accuracy(replace(plain, correct=0.4, smooth=0.8), task) > accuracy(plain, task) + 0.05
     labels = gk.TrainingLabels(np.array([0]), np.array([0]), 2)
-    found = correct_and_smooth(np.full((2, 2), 0.5, np.float32), labels, lambda values: values[::-1], 0, 0.5)
-    assert found[1] == pytest.approx([2 / 3, 1 / 3])
+    even = np.full((2, 2), 0.5, np.float32)
+    smoothed = CorrectAndSmooth(correct=0, smooth=0.5).transform(even, labels, lambda values: values[::-1])
+    assert smoothed[1] == pytest.approx([2 / 3, 1 / 3])
+
+
+def test_state_that_is_read_back_gives_the_same_output(task):
+    method = replace(QUICK, epochs=4, stage_epochs=2, stages=2, label_hops=2, columns=8, correct=0.4, smooth=0.5)
+    prepared = method.prepare(task[0])
+    state = method.fit(prepared, task[1], np.random.default_rng(0))
+    learned = from_tree(to_tree(method.learned_in(prepared)), method.learned_type)
+    read_back = from_tree(to_tree(state), method.fit_type)
+    rows = np.arange(600)
+    again = method.apply(read_back, method.prepare(task[0], learned), rows)
+    np.testing.assert_equal(again, method.apply(state, prepared, rows))
 
 
 def test_sampled_edges_are_distinct_edges(task):

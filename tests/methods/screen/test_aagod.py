@@ -5,7 +5,6 @@ import torch
 
 import graphken as gk
 from benchmarks.peers import aagod_original
-from graphken.evidence import lof
 from graphken.methods.screen.ppgn import PPGN
 from graphken.nn.networks.batch import Batches
 from graphken.nn.networks.contrastive import VIEWS, contrast_loss, onto_simplex, viewed
@@ -32,11 +31,9 @@ def test_a_score_does_not_depend_on_the_order_of_nodes():
     assert first == pytest.approx(second, abs=1e-2)
 
 
-def test_lof_by_hand():
-    points = np.array([[0.0], [1], [2], [10]])
-    assert lof.score(lof.fit(points[:3], neighbours=2, offset=0), points[3:]) == pytest.approx([4.9583], abs=1e-4)
-    found = aagod_original.lof_within(torch.tensor(points) * 1e4, 2)
-    assert found.tolist() == pytest.approx([0.875, 1.3333, 0.875, 4.9583], abs=1e-4)
+def test_the_authors_lof_by_hand():
+    factors = aagod_original.lof_within(torch.tensor([[0.0], [1], [2], [10]], dtype=torch.float64) * 1e4, 2)
+    assert factors.tolist() == pytest.approx([0.875, 1.3333, 0.875, 4.9583], abs=1e-4)
 
 
 def test_the_authors_variant_by_hand():

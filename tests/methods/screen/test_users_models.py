@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 from torch import nn
 from torch_geometric import nn as pyg
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import from_networkx, from_smiles
 
 import graphken as gk
-from graphken.estimators.metrics import auroc
-from graphken.methods.screen.probe import Probe
+from graphken.methods.screen.users_model.probe import Probe
 from tests.samples import shapes, smiles
 
 STRANGE = np.arange(90) >= 60
@@ -78,7 +78,7 @@ def test_a_model_is_guarded_unchanged_and_the_guard_reloads(method, data, tmp_pa
     before = copy.deepcopy(model.state_dict())
     guard = gk.Guard(model, method).fit(known, calibration=calibration)
     result = guard.predict(new)
-    assert auroc(STRANGE, result.table["score"].to_numpy()) > 0.95
+    assert roc_auc_score(STRANGE, result.table["score"].to_numpy()) > 0.95
     assert result.summary["flags_from"] == "model"
     assert all(torch.equal(value, model.state_dict()[name]) for name, value in before.items())
     assert all(module.training and not module._forward_hooks for module in model.modules())
@@ -104,8 +104,7 @@ def test_without_calibration_the_model_ranks_and_our_features_flag(method, data)
 @pytest.mark.parametrize("layer", [pyg.GCNConv, pyg.SAGEConv, pyg.GATConv, pyg.TransformerConv, gk.nn.GATConv])
 def test_embeddings_are_found_and_weights_reach_any_layer(layer, data):
     model, batch = Net(lambda inputs: layer(inputs, 16)).eval(), Batch.from_data_list(data[0])
-    probe = Probe(model, None)
-    probe.locate(data[0], None, None)
+    probe = Probe.fit(model, data[0])
     pooled = model.pooled(batch.x, batch.edge_index, batch.batch)
     torch.testing.assert_close(probe.embed(batch, None), (model.latest, pooled))
     torch.testing.assert_close(probe.embed(batch, torch.ones(batch.num_edges))[1], pooled, atol=1e-4, rtol=1e-4)

@@ -55,7 +55,8 @@ def test_texts_are_encoded_once_and_a_tuned_model_reloads(tiny, tmp_path, monkey
 def test_tuning_brings_linked_texts_together(tiny):
     graph, gaps = graph_with_text()[0], []
     for steps in (0, 150):
-        vectors = SentenceEncoder(tiny, steps, 0)(graph.nodes.columns["about"], graph.adjacency(), {})
+        encoder, column = SentenceEncoder(tiny, steps, 0), graph.nodes.columns["about"]
+        vectors = encoder.transform(column, encoder.fit(column, graph.adjacency()))
         cosines = np.corrcoef(vectors - vectors.mean(0))
         gaps.append(cosines[graph.edges.sources, graph.edges.targets].mean() - cosines.mean())
     assert gaps[1] > 1.1 * gaps[0]

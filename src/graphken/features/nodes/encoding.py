@@ -1,149 +1,180 @@
-"""From a `Graph` to an `EncodedGraph`. The encoding is learned without labels, and can be saved and used again."""
+"""From a `Graph` to an `EncodedGraph`, by an encoding that can be saved and used again."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
-from graphken.core.cells import days, positions
-from graphken.core.column_kinds import FEW_LEVELS
 from graphken.core.encoded import ACTIVITY, LINKS, EncodedGraph
-from graphken.core.graph import Graph, NodeSet
+from graphken.core.graph import Graph
+from graphken.core.size_plan import SizePlan, plan_for
 from graphken.errors import InputError, listing
 from graphken.features.nodes.activity import activity
-from graphken.features.nodes.kinds import WIDE, plan
+from graphken.features.nodes.blocks import BlockMaker, Source, TextEncoder, fit_blocks
+from graphken.features.nodes.kinds import WIDE, Kinds, edge_column_kinds, is_used, node_column_kinds
+from graphken.features.nodes.links import BagOfLinks
+from graphken.features.nodes.markers import LabelSample
 from graphken.features.nodes.relations import relation_subsets
-from graphken.features.nodes.words import counts_of
-from graphken.features.scaling import standardised, tf_idf
-from graphken.runtime import sweeps, workspace
+from graphken.features.scaling import RobustScaler
 
-Encoding = dict[str, Any]
-TextEncoder = Callable[[pd.Series, sparse.csr_array, Encoding], np.ndarray]
-"""From a column, the edges among its rows, and what was learned before, to a row of numbers per cell."""
 DTYPE_KINDS = {"number": "f", "count": "f", "date": "M", "amount": "f"}
+HUB_DEGREE = 20  # Sharing a neighbour with more edges than this says little about two nodes.
+MOST_TABLES_NAMED = 20
+
+Blocks = dict[str, Any]  # by name: a matrix
 
 
-def encode(
-    graph: Graph, encoding: Encoding | None = None, text_encoder: TextEncoder | None = None
-) -> tuple[EncodedGraph, Encoding]:
-    """Encode a graph in its own terms, or as an earlier `encoding` says."""
-    if encoding is None:
-        encoding = plan(graph) | {"subsets": relation_subsets(graph) if graph.typed else []}
-    else:
-        _check_matches(graph, encoding)
-    adjacency, blocks, starts, learned = graph.adjacency(), {}, {}, encoding["learned"]
-    for kind, nodes in graph.node_sets.items():
-        own = slice(graph.starts[kind], graph.starts[kind] + len(nodes))
-        edges = _among(adjacency, own) if graph.typed and text_encoder else adjacency
-        for name, block in _blocks(nodes, encoding["types"][kind], text_encoder, edges).items():
-            title = f"{kind} {name}" if graph.typed else name
-            blocks[title], starts[title] = block, own.start
-    if sum(block.shape[1] for block in blocks.values()) < WIDE:
-        blocks[LINKS] = _links(graph, adjacency, learned.setdefault(LINKS, {}))
-    if graph.typed:
-        subsets = {" + ".join(names): graph.adjacency(names) for names in encoding["subsets"][1:]}
-        return EncodedGraph(blocks, adjacency, False, None, len(graph), starts, {"all": adjacency} | subsets), encoding
-    on_edges = [name for name, kind in encoding["edges"].items() if kind in ("amount", "date")]
-    if on_edges or encoding["directed"] or encoding["weighted"]:
-        blocks[ACTIVITY] = standardised(activity(graph.edges, on_edges, len(graph)), learned.setdefault(ACTIVITY, {}))
-    both_ways = graph.adjacency(directed=False) if graph.edges.directed else None
-    return EncodedGraph(blocks, adjacency, graph.edges.directed, both_ways), encoding
+@dataclass(frozen=True, eq=False)
+class NodeSetEncoding:
+    columns: Kinds
+    matrix_width: int | None
+    makers: dict[str, BlockMaker]  # by the name of the block
 
 
-def _blocks(
-    nodes: NodeSet, encoding: Encoding, text_encoder: TextEncoder | None, edges: sparse.csr_array
-) -> dict[str, Any]:
-    blocks = {}
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    node_sets: dict[str, NodeSetEncoding]  # The first is classified.
+    edge_columns: Kinds
+    directed: bool
+    weighted: bool
+    subsets: list[list[str]]  # of a typed graph's relations; the first holds them all
+    links: BagOfLinks | None
+    activity: RobustScaler | None
+    plan: SizePlan
 
-    def learned(name: str) -> Encoding:
-        return encoding["learned"].setdefault(name, {})
+    @classmethod
+    def fit_transform(
+        cls, graph: Graph, text_encoder: TextEncoder | None = None, plan: SizePlan | None = None
+    ) -> tuple[Self, EncodedGraph]:
+        """Labels serve only to find columns that give away who is labelled. Without a `plan`, the size chooses it."""
+        adjacency = graph.adjacency()
+        node_sets = {}
+        by_node_set: dict[str, Blocks] = {}
+        for name, nodes in graph.node_sets.items():
+            kinds = node_column_kinds(nodes, LabelSample.of(graph.labels) if nodes is graph.nodes else None)
+            edges = _edges_within(graph, name, adjacency) if graph.typed and text_encoder else adjacency
+            fitted = list(fit_blocks(Source(nodes, text_encoder), kinds, edges))
+            matrix_width = None if nodes.matrix is None else nodes.matrix.shape[1]
+            node_sets[name] = NodeSetEncoding(kinds, matrix_width, {block.name: block.maker for block in fitted})
+            by_node_set[name] = {block.name: block.values for block in fitted}
 
-    def named(wanted: str) -> list[str]:
-        return [name for name, kind in encoding["columns"].items() if kind == wanted]
+        from_edges: Blocks = {}
+        links = None
+        if sum(block.shape[1] for blocks in by_node_set.values() for block in blocks.values()) < WIDE:
+            links, from_edges[LINKS] = BagOfLinks.fit_transform(graph, adjacency)
 
-    def scaled(rows_of: Callable[[sweeps.Rows], np.ndarray], width: int, name: str) -> np.ndarray:
-        return sweeps.mapped(lambda rows: standardised(rows_of(rows), learned(name)), len(nodes), width)
+        edge_columns = {} if graph.typed else edge_column_kinds(graph.edges)
+        scaler = None
+        if not graph.typed and (_measured(edge_columns) or graph.directed or graph.weighted):
+            table = activity(graph.edges, _measured(edge_columns), len(graph))
+            scaler = RobustScaler.fit(table)
+            from_edges[ACTIVITY] = scaler.transform(table)
 
-    if (matrix := nodes.matrix) is not None:
-        if encoding["matrix"]["counts"]:
-            blocks["matrix"] = tf_idf(matrix, learned("matrix"))
-        else:
-            blocks["matrix"] = scaled(lambda rows: _dense(workspace.read(matrix, rows)), matrix.shape[1], "matrix")
-    if counts := named("count"):
-        blocks["counts"] = tf_idf(nodes.columns[counts].fillna(0).to_numpy(np.float32), learned("counts"))
-    for name in named("text"):
-        column, own = nodes.columns[name], learned(f"text {name}")
-        blocks[f"text {name}"] = (
-            text_encoder(column, edges, own) if text_encoder else tf_idf(counts_of(column, own, split=True), own)
+        encoding = cls(
+            node_sets=node_sets,
+            edge_columns=edge_columns,
+            directed=graph.directed,
+            weighted=graph.weighted,
+            subsets=relation_subsets(graph) if graph.typed else [],
+            links=links,
+            activity=scaler,
+            plan=plan or plan_for(graph.node_count, len(graph)),
         )
-    levels = [counts_of(nodes.columns[name], learned(f"category {name}"), split=False) for name in named("category")]
-    if many := [own for own in levels if own.shape[1] > FEW_LEVELS]:
-        blocks["categories"] = tf_idf(sparse.hstack(many), learned("categories"))
-    measured = [nodes.columns[name].to_numpy() for name in named("number")]
-    measured += [days(nodes.columns[name]) for name in named("date")]
-    few = [own for own in levels if own.shape[1] <= FEW_LEVELS]
+        return encoding, encoding._assembled(graph, adjacency, by_node_set, from_edges)
 
-    def columns(rows: sweeps.Rows) -> np.ndarray:
-        parts = [workspace.read(column, rows)[None] for column in measured] + [own[rows].toarray().T for own in few]
-        return np.ascontiguousarray(np.vstack(parts).T)
+    def transform(self, graph: Graph, text_encoder: TextEncoder | None = None) -> EncodedGraph:
+        """For a graph with the same tables and columns, which may have grown."""
+        self._check_matches(graph)
+        adjacency = graph.adjacency()
+        by_node_set = {}
+        for name, nodes in graph.node_sets.items():
+            makers = self.node_sets[name].makers
+            by_node_set[name] = {block: maker.transform(Source(nodes, text_encoder)) for block, maker in makers.items()}
+        from_edges: Blocks = {}
+        if self.links is not None:
+            from_edges[LINKS] = self.links.transform(graph, adjacency)
+        if self.activity is not None:
+            table = activity(graph.edges, _measured(self.edge_columns), len(graph))
+            from_edges[ACTIVITY] = self.activity.transform(table)
+        return self._assembled(graph, adjacency, by_node_set, from_edges)
 
-    if width := len(measured) + sum(own.shape[1] for own in few):
-        blocks["columns"] = scaled(columns, width, "columns")
-    return {name: block for name, block in blocks.items() if block.shape[1]}
+    @property
+    def classified(self) -> NodeSetEncoding:
+        return next(iter(self.node_sets.values()))
+
+    def _assembled(
+        self, graph: Graph, adjacency: sparse.csr_array, by_node_set: dict[str, Blocks], from_edges: Blocks
+    ) -> EncodedGraph:
+        blocks = {}
+        starts = {}
+        for node_set, made in by_node_set.items():
+            for name, block in made.items():
+                if block.shape[1]:  # A text may have no word that occurs twice.
+                    title = f"{node_set} {name}" if graph.typed else name
+                    blocks[title] = block
+                    starts[title] = graph.starts[node_set]
+        blocks |= from_edges
+        plan = self.plan.grown_to(graph.node_count)
+        if graph.typed:
+            subsets = {"all": adjacency} | {" + ".join(names): graph.adjacency(names) for names in self.subsets[1:]}
+            return EncodedGraph(blocks, adjacency, classified=len(graph), starts=starts, subsets=subsets, plan=plan)
+        both_ways = graph.adjacency(directed=False) if graph.directed else None
+        return EncodedGraph(blocks, adjacency, graph.directed, both_ways, plan=plan)
+
+    def _check_matches(self, graph: Graph) -> None:
+        relations = sorted(relation.name for relation in graph.relations) if graph.typed else []
+        fitted_relations = self.subsets[0] if self.subsets else []
+        same_types = set(graph.node_sets) == set(self.node_sets)
+        if not same_types or relations != fitted_relations or next(iter(graph.node_sets)) != next(iter(self.node_sets)):
+            tables = listing([*self.node_sets, *fitted_relations], MOST_TABLES_NAMED)
+            raise InputError(f"The model was fitted on {tables}, classifying the first.")
+
+        for name, nodes in graph.node_sets.items():
+            _check_columns(name, nodes.columns, self.node_sets[name].columns)
+        _check_columns("edges", graph.relations[0].columns, self.edge_columns)
+
+        for name, nodes in graph.node_sets.items():
+            width = 0 if nodes.matrix is None else nodes.matrix.shape[1]
+            fitted_width = self.node_sets[name].matrix_width or 0
+            if width != fitted_width:
+                raise InputError(f"The model was fitted on a feature matrix of {fitted_width} columns, not {width}.")
+
+        _check_same_edges("directed", self.directed, graph.directed)
+        _check_same_edges("weighted", self.weighted, graph.weighted)
 
 
-def _dense(matrix: Any) -> np.ndarray:
-    return (matrix.toarray() if sparse.issparse(matrix) else matrix).astype(np.float32, copy=False)
+def encode(graph: Graph, text_encoder: TextEncoder | None = None) -> tuple[EncodedGraph, Encoding]:
+    """A graph in its own terms."""
+    encoding, encoded = Encoding.fit_transform(graph, text_encoder)
+    return encoded, encoding
 
 
-def _among(adjacency: sparse.csr_array, nodes: slice) -> sparse.csr_array:
+def _measured(edge_columns: Kinds) -> list[str]:
+    return [name for name, kind in edge_columns.items() if kind in ("amount", "date")]
+
+
+def _edges_within(graph: Graph, node_set: str, adjacency: sparse.csr_array) -> sparse.csr_array:
     """Links within one type: direct ones, and those through a shared neighbour that is no hub."""
-    own = adjacency[nodes]
-    quiet = own[:, np.flatnonzero(np.diff(adjacency.indptr) <= 20)]
-    return (own[:, nodes] + quiet @ quiet.T).tocsr()
+    start = graph.starts[node_set]
+    nodes = slice(start, start + len(graph.node_sets[node_set]))
+    edges = adjacency[nodes]
+    to_quiet = edges[:, np.flatnonzero(np.diff(adjacency.indptr) <= HUB_DEGREE)]
+    return (edges[:, nodes] + to_quiet @ to_quiet.T).tocsr()
 
 
-def _links(graph: Graph, adjacency: sparse.csr_array, learned: Encoding) -> sparse.csr_array:
-    """For a graph with few features: a node is described by itself and its neighbours, as a text by its words."""
-    keys = pa.concat_arrays(
-        [pc.utf8_replace_slice(nodes.keys, 0, 0, f"{kind}/" * graph.typed) for kind, nodes in graph.node_sets.items()]
-    )
-    if "ids" not in learned:
-        learned["ids"] = keys.to_pylist()
-    places = positions(keys, pa.array(learned["ids"], pa.large_string()))
-    rows = np.flatnonzero(places >= 0)
-    own = sparse.csr_array((np.ones(len(rows), np.float32), (rows, places[rows])), (len(keys), len(learned["ids"])))
-    return tf_idf((adjacency + adjacency.T > 0) @ own + own, learned)
+def _check_columns(table: str, columns: pd.DataFrame, kinds: Kinds) -> None:
+    for name, kind in kinds.items():
+        if not is_used(kind):
+            continue
+        if name not in columns or (kind in DTYPE_KINDS and columns[name].dtype.kind != DTYPE_KINDS[kind]):
+            raise InputError(f"The model needs the {kind} column {name!r} in the table of {table}.")
+        if len(columns) and columns[name].first_valid_index() is None:
+            raise InputError(f"The model needs the column {name!r} in the table of {table}, but it is all blank.")
 
 
-def _check_matches(graph: Graph, encoding: Encoding) -> None:
-    relations = sorted(relation.name for relation in graph.relations) if graph.typed else []
-    fitted = (encoding["subsets"] or [[]])[0]
-    if (
-        set(graph.node_sets) != set(encoding["types"])
-        or relations != fitted
-        or next(iter(graph.node_sets)) not in list(encoding["types"])[:1]
-    ):
-        raise InputError(
-            f"The model was fitted on {listing([*encoding['types'], *fitted], 20)}, classifying the first."
-        )
-    tables = [(kind, nodes.columns, encoding["types"][kind]["columns"]) for kind, nodes in graph.node_sets.items()]
-    for table, columns, kinds in [*tables, ("edges", graph.relations[0].columns, encoding["edges"])]:
-        for name, kind in kinds.items():
-            if kind.startswith("not used"):
-                continue
-            if name not in columns or columns[name].dtype.kind != DTYPE_KINDS.get(kind, columns[name].dtype.kind):
-                raise InputError(f"The model needs the {kind} column {name!r} in the table of {table}.")
-            if len(columns) and columns[name].first_valid_index() is None:
-                raise InputError(f"The model needs the column {name!r} in the table of {table}, but it is all blank.")
-    for kind, nodes in graph.node_sets.items():
-        width, matrix = None if nodes.matrix is None else nodes.matrix.shape[1], encoding["types"][kind]["matrix"]
-        if width != (wanted := matrix and matrix["width"]):
-            raise InputError(f"The model was fitted on a feature matrix of {wanted or 0} columns, not {width or 0}.")
-    for option, now in (("directed", graph.directed), ("weighted", graph.weighted)):
-        if encoding[option] != now:
-            raise InputError(f"The model was fitted on edges that were {'not ' * now}{option}. Read them the same way.")
+def _check_same_edges(quality: str, at_fitting: bool, now: bool) -> None:
+    if at_fitting != now:
+        were = quality if at_fitting else f"not {quality}"
+        raise InputError(f"The model was fitted on edges that were {were}. Read them the same way.")

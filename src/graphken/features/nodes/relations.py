@@ -4,15 +4,21 @@ import numpy as np
 
 from graphken.core.graph import Graph
 
-MOST_SUBSETS = 8
+MOST_SUBSETS = 8  # Each costs a whole propagation.
+DRAWS = 200  # of random subsets, many of which repeat or fall apart
 
 
 def relation_subsets(graph: Graph) -> list[list[str]]:
     """All the relations, then each alone, then random subsets. A subset must hang together with the classified type."""
-    names, rng = sorted(relation.name for relation in graph.relations), np.random.default_rng(0)
-    drawn = ([name for name in names if rng.random() < 0.5] for _ in range(200))
-    found = dict.fromkeys(tuple(own) for own in [*([name] for name in names), *drawn] if _connected(graph, own))
-    return [list(own) for own in dict.fromkeys([tuple(names), *found])][:MOST_SUBSETS]
+    names = sorted(relation.name for relation in graph.relations)
+    rng = np.random.default_rng(0)
+    alone = [[name] for name in names]
+    drawn = [[name for name in names if rng.random() < 0.5] for _ in range(DRAWS)]
+    subsets = [names]
+    for subset in alone + drawn:
+        if subset not in subsets and _connected(graph, subset):
+            subsets.append(subset)
+    return subsets[:MOST_SUBSETS]
 
 
 def _connected(graph: Graph, names: list[str]) -> bool:

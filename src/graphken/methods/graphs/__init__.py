@@ -1,7 +1,13 @@
 """Whole-graph methods, one to a file. They are named here by path, so that only the one in use is imported."""
 
-METHODS: dict[str, tuple[str, dict[str, str]]] = {
+from graphken.methods.settings import NamedMethods
+
+_PLAIN = "graphken.methods.graphs.plain:Plain"
+
+METHODS: NamedMethods = {
     "auto": ("graphken.methods.graphs.auto:Auto", {}),
     "secl": ("graphken.methods.graphs.secl.method:SECL", {}),
-    **{name: ("graphken.methods.graphs.plain:Plain", {"backbone": name}) for name in ("gin", "gcn", "sage")},
+    "gin": (_PLAIN, {"backbone": "gin"}),
+    "gcn": (_PLAIN, {"backbone": "gcn"}),
+    "sage": (_PLAIN, {"backbone": "sage"}),
 }

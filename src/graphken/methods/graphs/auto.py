@@ -5,113 +5,195 @@ walks from the labels seldom reach are unfamiliar. Where the walks show no unkno
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import entr
 
+from graphken.arrays import Hashes, Matrix, Vector
 from graphken.core import operators
-from graphken.core.method import Output, State, TrainingLabels
+from graphken.core.method import BaseMethod, Output, TrainingLabels
 from graphken.core.packed import PackedGraphs
-from graphken.evidence import reach
-from graphken.features import neighbours, relevance
-from graphken.features.embedding import centred, compact, unit
-from graphken.features.graphs.blocks import Features, features_of
+from graphken.evidence.reach import Links, Reach
+from graphken.evidence.span import OutsideSpan
+from graphken.evidence.weighing import Scores, WeightedSum
+from graphken.features import neighbours
+from graphken.features.embedding import Compaction, unit
+from graphken.features.graphs.blocks import MEASURES, Features, features_of
+from graphken.features.graphs.relevance import RelevantMeasures
 from graphken.features.graphs.subtrees import places_of
-from graphken.learners import kernel_ridge
-from graphken.methods import open_set, view_weights
+from graphken.methods import open_set
+from graphken.methods.open_set import OpenSet
 from graphken.methods.settings import Count, Share
+from graphken.methods.view_weights import OVERLAPPING_BLOCKS, Views, explained_by_each, join, rounded
 
+OWN_WIDTHS = 2  # The joined blocks keep this many times the columns of one.
 SMOOTHING_STEPS = 10
+SMOOTHED_WHITENING = 0.3
 CLEAR_ADVANTAGE = 0.1  # By this much in rank, labels reach each other better than a pool with many unknowns.
-MEASURES = "measures"
+SMALLEST_DEVIATION = 1e-3  # of a kind of evidence over the pool
+
+# How much each kind of evidence counts when the walks show no unknowns, and when they clearly show many.
+IMPORTANCE = {
+    "open set": (1.0, 1.0),
+    "remoteness": (0.2, 1.5),
+    "outside span": (1.2, 0.0),
+    "entropy": (0.7, 0.4),
+}
+
+
+class Placed(NamedTuple):
+    """Some graphs, as the scorer sees them."""
+
+    own: np.ndarray  # their points
+    near: np.ndarray  # their points, smoothed over the links
+    remoteness: np.ndarray  # from the labels, along the links
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """From a graph's features to one point, with each block weighed by how well it predicts the labels."""
+
+    measures: RelevantMeasures
+    block_weights: dict[str, float]
+    compaction: Compaction
+
+    @classmethod
+    def fit_transform(
+        cls, features: Features, rows: np.ndarray, labels: TrainingLabels, width: int
+    ) -> tuple[Self, np.ndarray]:
+        """The labels are numbered by their places in `rows`."""
+        measures = RelevantMeasures.fit(features.measures[rows], labels)
+        blocks = _blocks(features, measures, rows)
+        weights = OVERLAPPING_BLOCKS.shares(explained_by_each(blocks, labels.rows, labels.classes), len(labels.rows))
+        compaction, points = Compaction.fit_transform(join(blocks, weights), width, whitening=0.0)
+        return cls(measures, weights, compaction), points
+
+    def transform(self, features: Features, rows: np.ndarray) -> np.ndarray:
+        return self.compaction.transform(join(_blocks(features, self.measures, rows), self.block_weights))
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedGraphs:
+    """The graphs that a fit linked to each other."""
+
+    signatures: Hashes
+    own: Matrix
+    near: Matrix
+    remoteness: Vector
+
+    def placed(self, own: np.ndarray, signatures: np.ndarray, neighbour_count: int) -> Placed:
+        """One of these graphs takes its own place. Any other takes the mean of its nearest among them."""
+        order = np.argsort(self.signatures)
+        places = places_of(signatures, self.signatures[order])
+        near = self.near[order[places]]
+        remoteness = self.remoteness[order[places]]
+        is_other = places < 0
+        if is_other.any():
+            nearest = neighbours.nearest(own[is_other], self.own, neighbour_count)
+            mean = operators.row_normalised(neighbours.by_rank(nearest, len(self.own)))
+            near[is_other] = unit(mean @ self.near)
+            remoteness[is_other] = mean @ self.remoteness
+        return Placed(own, near, remoteness)
+
+
+@dataclass(frozen=True, eq=False)
+class AutoFit:
+    embedding: Embedding
+    linked: LinkedGraphs
+    open_set: OpenSet
+    span: OutsideSpan
+    weights: WeightedSum
+    many_unknowns: float  # how clearly the walks show them, from 0 to 1
 
 
 @dataclass(frozen=True)
-class Auto:
+class Auto(BaseMethod[None, AutoFit]):
     width: Count = 64
     neighbours: Count = 15
     smoothing: Share = 0.8
     clusterings: Count = 8
     sample: Count = 5000  # The links are among this many unlabelled graphs; the others attach to them.
 
-    learns_from_pool: ClassVar[bool] = True
+    fit_type = AutoFit
+    learns_from_pool = True
 
-    def prepare(self, data: PackedGraphs, learned: State | None = None) -> Features:
-        return features_of(data, self.width, learned)
+    def prepare(self, data: PackedGraphs, learned: None = None) -> Features:
+        return features_of(data, self.width)
 
-    def fit(self, prepared: Features, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
+    def fit(self, prepared: Features, training_labels: TrainingLabels, rng: np.random.Generator) -> AutoFit:
         rows, labels, repeats = self._sample(prepared.signatures, training_labels, rng)
-        state: State = {"relevance": relevance.fit(prepared.measures[rows[labels.rows]], labels.classes), "own": {}}
-        blocks = self._blocks(state, prepared, rows)
-        state["blocks"] = view_weights.block_shares(blocks, labels.rows, labels.classes)
-        own = self._own(state, blocks)
+        embedding, own = Embedding.fit_transform(prepared, rows, labels, OWN_WIDTHS * self.width)
+        adjacency = neighbours.mutual_graph(own, self.neighbours)
+        near = self._smoothed(own, adjacency)
 
-        links = neighbours.mutual_graph(own, self.neighbours)
-        step, smooth = operators.symmetrically_normalised(links), own
-        for _ in range(SMOOTHING_STEPS):
-            smooth = self.smoothing * (step @ smooth) + (1 - self.smoothing) * own
-        near = compact(smooth, self.width, 0.3, {})
-        state["open set"] = open_set.fit(_views(own, near), "own", len(rows), labels, rng, self.clusterings, repeats)
-        walk = operators.row_normalised(links).__matmul__
-        state |= {
-            "signatures": prepared.signatures[rows],
-            "points": own,
-            "near": near,
-            "remoteness": reach.remoteness(walk, len(rows), labels.rows),
-            "span": kernel_ridge.span_of(own[labels.rows], labels.classes, rng),
+        views = _views(own, near)
+        scorer = OpenSet.fit(views, "own", len(rows), labels, rng, self.clusterings, repeats)
+        span = OutsideSpan.fit(own, labels, rng)
+        links = Links(operators.row_normalised(adjacency).__matmul__, len(rows))
+        reach = Reach.fit(links, labels, rng)
+        placed = Placed(own, near, reach.score(links))
+
+        many_unknowns = min(1, reach.advantage(links) / CLEAR_ADVANTAGE)
+        importance = {name: few + (many - few) * many_unknowns for name, (few, many) in IMPORTANCE.items()}
+        scores = _scores(scorer.apply(views, np.arange(len(rows))), span, placed)
+        of_pool = {name: np.delete(values, labels.rows) for name, values in scores.items()}
+        weights = WeightedSum.fit(of_pool, importance, SMALLEST_DEVIATION)
+        linked = LinkedGraphs(prepared.signatures[rows], *placed)
+        return AutoFit(embedding, linked, scorer, span, weights, many_unknowns)
+
+    def apply(self, state: AutoFit, prepared: Features, rows: np.ndarray) -> Output:
+        own = state.embedding.transform(prepared, rows)
+        placed = state.linked.placed(own, prepared.signatures[rows], self.neighbours)
+        output = state.open_set.apply(_views(placed.own, placed.near), np.arange(len(rows)))
+        return output._replace(score=state.weights.score(_scores(output, state.span, placed)))
+
+    def chosen(self, state: AutoFit) -> dict[str, Any]:
+        return {
+            "features": rounded(state.embedding.block_weights),
+            "label_variance_explained": state.open_set.chosen["label_variance_explained"],
+            "evidence": "links to the labels" if state.many_unknowns > 0.5 else "distance",
         }
-
-        common = min(1, reach.advantage(walk, len(rows), rng.permutation(labels.rows)) / CLEAR_ADVANTAGE)
-        evidence = np.delete(self._evidence(state, own, near, state["remoteness"])[1], labels.rows, axis=1)
-        spread = evidence.std(1).clip(1e-3) if evidence.shape[1] > 1 else np.ones(len(evidence))
-        state["weights"] = np.array([1, 0.2 + 1.3 * common, 1.2 * (1 - common), 0.7 - 0.3 * common]) / spread
-        state["chosen"] = {
-            "features": {name: round(share, 2) for name, share in state["blocks"].items()},
-            "label_variance_explained": state["open set"]["chosen"]["label_variance_explained"],
-            "evidence": "links to the labels" if common > 0.5 else "distance",
-        }
-        return state
-
-    def apply(self, state: State, prepared: Features, rows: np.ndarray) -> Output:
-        own = self._own(state, self._blocks(state, prepared, rows))
-        order = np.argsort(state["signatures"])
-        places = places_of(prepared.signatures[rows], state["signatures"][order])
-        near, remoteness, outside = state["near"][order[places]], state["remoteness"][order[places]], places < 0
-        if outside.any():
-            closest = neighbours.nearest(own[outside], state["points"], self.neighbours)
-            mean = operators.row_normalised(neighbours.by_rank(closest, len(order)))
-            near[outside], remoteness[outside] = unit(mean @ state["near"]), mean @ state["remoteness"]
-        output, evidence = self._evidence(state, own, near, remoteness)
-        return output._replace(score=state["weights"] @ evidence)
 
     def _sample(
         self, signatures: np.ndarray, labels: TrainingLabels, rng: np.random.Generator
     ) -> tuple[np.ndarray, TrainingLabels, np.ndarray]:
-        """Repeats count once, or they would be a cluster of their own. The order is random, since it breaks ties."""
-        pool, repeats = np.delete(np.arange(len(signatures)), labels.rows), np.ones(len(signatures))
+        """The rows to learn from, the labels numbered by their places among them, and each row's repeats in the pool.
+
+        Repeats count once, or they would be a cluster of their own. The order is random, since it breaks ties.
+        """
+        pool = np.delete(np.arange(len(signatures)), labels.rows)
         _, first, counts = np.unique(signatures[pool], return_index=True, return_counts=True)
+        repeats = np.ones(len(signatures))
         repeats[pool[first]] = counts
         rows, labels = open_set.sample(pool[first], labels, self.sample, rng)
-        order = rng.permutation(len(rows))
-        return rows[order], labels._replace(rows=order.argsort()[labels.rows]), repeats[rows[order]]
+        shuffle = rng.permutation(len(rows))
+        rows = rows[shuffle]
+        return rows, labels._replace(rows=shuffle.argsort()[labels.rows]), repeats[rows]
 
-    def _blocks(self, state: State, prepared: Features, rows: np.ndarray) -> dict[str, np.ndarray]:
-        measured = centred(relevance.points(state["relevance"], prepared.measures[rows]), state["relevance"])
-        return {name: block[rows] for name, block in prepared.blocks.items()} | {MEASURES: measured}
-
-    def _own(self, state: State, blocks: dict[str, np.ndarray]) -> np.ndarray:
-        joined = view_weights.join({name: blocks[name] for name in state["blocks"]}, state["blocks"])
-        return compact(joined, 2 * self.width, 0.0, state["own"])
-
-    def _evidence(
-        self, state: State, own: np.ndarray, near: np.ndarray, remoteness: np.ndarray
-    ) -> tuple[Output, np.ndarray]:
-        """Clusters without labels, remoteness along the links, distance from the labels, and doubt about the class."""
-        output = open_set.apply(state["open set"], _views(own, near), np.arange(len(own)))
-        distance = kernel_ridge.outside_span(state["span"], own)
-        return output, np.array([output.score, remoteness, distance, entr(output.probabilities).sum(1)])
+    def _smoothed(self, points: np.ndarray, adjacency: sparse.csr_array) -> np.ndarray:
+        """By personalised PageRank."""
+        step = operators.symmetrically_normalised(adjacency)
+        smoothed = points
+        for _ in range(SMOOTHING_STEPS):
+            smoothed = self.smoothing * (step @ smoothed) + (1 - self.smoothing) * points
+        return Compaction.fit_transform(smoothed, self.width, SMOOTHED_WHITENING)[1]
 
 
-def _views(own: np.ndarray, near: np.ndarray) -> open_set.Views:
+def _blocks(features: Features, measures: RelevantMeasures, rows: np.ndarray) -> dict[str, np.ndarray]:
+    blocks = {name: block[rows] for name, block in features.blocks.items()}
+    return blocks | {MEASURES: measures.transform(features.measures[rows])}
+
+
+def _views(own: np.ndarray, near: np.ndarray) -> Views:
     return {"own": {"all": own}, "near": {"all": near}}
+
+
+def _scores(output: Output, span: OutsideSpan, placed: Placed) -> Scores:
+    return {
+        "open set": output.score,
+        "remoteness": placed.remoteness,
+        "outside span": span.score(placed.own),
+        "entropy": entr(output.probabilities).sum(axis=1),
+    }

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphken.core.method import Output, State, TrainingLabels
-from graphken.methods.nodes.neural import NetworkInput, NetworkMethod
+from graphken.core.method import Output, TrainingLabels
+from graphken.methods.nodes.neural import NetworkFit, NetworkInput, NetworkMethod
 from graphken.methods.settings import Amount, Count, Share
 from graphken.nn.layers.oodgat_conv import OODGATConv
 from graphken.nn.networks.training import weights_of
@@ -18,7 +18,11 @@ from graphken.nn.ops.edges import Edges
 from graphken.nn.ops.elu import elu_
 from graphken.nn.ops.sparse import Features
 
-WARM_UP = 100  # Earlier, attention scores are near 0.5 everywhere and agree with anything.
+WARM_UP = 100  # epochs; earlier, attention scores are near 0.5 everywhere and agree with anything
+CHECK_EVERY = 10  # epochs, as in the paper
+DECAY_BASE = 0.9  # The paper's regularisers fade by this factor
+DECAY_RATE = 0.01  # to the power of this times the epoch.
+TINY = 1e-16  # keeps a divisor above 0
 
 
 class Pass(NamedTuple):
@@ -31,31 +35,36 @@ class Pass(NamedTuple):
 
     @property
     def ent(self) -> Tensor:
+        """The paper's score ENT: the entropy of the prediction."""
         return -(self.log_probabilities.exp() * self.log_probabilities).sum(0)
 
     @property
+    def mean_scores(self) -> Tensor:
+        return (self.first_scores + self.second_scores) / 2
+
+    @property
     def att(self) -> Tensor:
-        return torch.sigmoid((self.first_scores + self.second_scores) / 2)
+        """The paper's score ATT."""
+        return torch.sigmoid(self.mean_scores)
 
 
 def cosine(first: Tensor, second: Tensor) -> Tensor:
-    return first @ second / ((first @ first) * (second @ second)).clamp_min(1e-16).sqrt()
+    return first @ second / ((first @ first) * (second @ second)).clamp_min(TINY).sqrt()
 
 
 def consistency_loss(result: Pass) -> Tensor:
     """Attention scores should agree with the entropy of the prediction."""
     entropy = result.ent
-    standardised = torch.sigmoid((entropy - entropy.mean()) / (entropy.var() + 1e-16).sqrt())
-    return (
-        -(cosine(result.first_scores.sigmoid(), standardised) + cosine(result.second_scores.sigmoid(), standardised))
-        / 2
-    )
+    target = torch.sigmoid((entropy - entropy.mean()) / (entropy.var() + TINY).sqrt())
+    first_agreement = cosine(result.first_scores.sigmoid(), target)
+    second_agreement = cosine(result.second_scores.sigmoid(), target)
+    return -(first_agreement + second_agreement) / 2
 
 
 def entropy_loss(result: Pass, margin: float) -> Tensor:
     """Nodes that attention takes for unknown should have uniform predictions."""
-    chosen = (result.att >= margin).to(result.log_probabilities.dtype)
-    return -(result.log_probabilities @ chosen).mean() / chosen.sum().clamp_min(1)
+    seems_unknown = (result.att >= margin).to(result.log_probabilities.dtype)
+    return -(result.log_probabilities @ seems_unknown).mean() / seems_unknown.sum().clamp_min(1)
 
 
 def discrepancy_loss(result: Pass) -> Tensor:
@@ -69,25 +78,31 @@ def agreement(result: Pass) -> float:
 
 
 def decay(epoch: int) -> float:
-    return 0.9 ** (0.01 * epoch)
+    return DECAY_BASE ** (DECAY_RATE * epoch)
 
 
 class Network(nn.Module):
     def __init__(self, inputs: int, classes: int, settings: "OODGAT") -> None:
         super().__init__()
-        heads, self.dropout = settings.heads, settings.dropout
+        heads = settings.heads
+        self.dropout = settings.dropout
         self.first = OODGATConv(inputs, settings.width, heads, settings.attention_dropout)
         self.second = OODGATConv(heads * settings.width, classes, heads, settings.attention_dropout, concat=False)
 
     def forward(self, x: Features, edges: Edges) -> Pass:
-        hidden, first = self.first(dropout(x, self.dropout, self.training), edges, return_scores=True)
+        hidden, first_scores = self.first(dropout(x, self.dropout, self.training), edges, return_scores=True)
         hidden = elu_(hidden)
-        logits, second = self.second(dropout(hidden, self.dropout, self.training), edges, return_scores=True)
-        return Pass(logits.T.contiguous().log_softmax(0), first.mean(1), second.mean(1), hidden)
+        logits, second_scores = self.second(dropout(hidden, self.dropout, self.training), edges, return_scores=True)
+        return Pass(logits.T.contiguous().log_softmax(0), first_scores.mean(1), second_scores.mean(1), hidden)
+
+
+@dataclass(frozen=True, eq=False)
+class OODGATFit(NetworkFit):
+    epochs: int  # behind the weights
 
 
 @dataclass(frozen=True)
-class OODGAT(NetworkMethod):
+class OODGAT(NetworkMethod[OODGATFit]):
     score: Literal["att", "ent"] = "att"
     heads: Count = 4
     width: Count = 32
@@ -101,6 +116,8 @@ class OODGAT(NetworkMethod):
     weight_decay: Amount = 1e-4
     epochs: Count = 500
     patience: Count = 6
+
+    fit_type = OODGATFit
 
     def network(self, inputs: int, classes: int) -> nn.Module:
         return Network(inputs, classes, self)
@@ -120,24 +137,26 @@ class OODGAT(NetworkMethod):
         rng: np.random.Generator,
         merit: Callable[[Pass], float] = agreement,
         warm_up: int = WARM_UP,
-    ) -> State:
-        inputs = prepared.features, prepared.edges
+    ) -> OODGATFit:
+        inputs = (prepared.features, prepared.edges)
         network, epochs = self.trained(
             inputs,
             training_labels.class_count,
             rng,
             lambda network, epoch: self.loss(network(*inputs), training_labels, epoch),
             merit,
-            check_every=10,
+            check_every=CHECK_EVERY,
             patience=self.patience,
             warm_up=min(warm_up, self.epochs - 1),
         )
-        return {"weights": weights_of(network), "classes": training_labels.class_count, "chosen": {"epochs": epochs}}
+        return OODGATFit(weights_of(network), training_labels.class_count, epochs)
 
-    def apply_to_all(self, state: State, prepared: NetworkInput) -> Output:
+    def chosen(self, state: OODGATFit) -> dict[str, Any]:
+        return {"epochs": state.epochs}
+
+    def apply_to_all(self, state: OODGATFit, prepared: NetworkInput) -> Output:
         result = self.restored(state, prepared)(prepared.features, prepared.edges)
         # ATT before its sigmoid ranks the same, and does not round to 1 for the most unfamiliar nodes.
-        score = result.ent if self.score == "ent" else (result.first_scores + result.second_scores) / 2
-        return Output(
-            result.log_probabilities.exp().T.numpy(force=True), score.numpy(force=True), result.hidden.numpy(force=True)
-        )
+        score = result.ent if self.score == "ent" else result.mean_scores
+        probabilities = result.log_probabilities.exp().T
+        return Output(probabilities.numpy(force=True), score.numpy(force=True), result.hidden.numpy(force=True))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -10,23 +10,26 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from graphken.core.method import Output, State, TrainingLabels
+from graphken.core.method import Output, TrainingLabels
 from graphken.errors import InputError
-from graphken.evidence import logits as logit_scores
-from graphken.evidence import mahalanobis
+from graphken.evidence.logits import LOGIT_SCORES, energy, msp
+from graphken.evidence.mahalanobis import Mahalanobis
 from graphken.evidence.propagated import gnnsafe
-from graphken.methods.nodes.neural import NetworkInput, NetworkMethod
+from graphken.methods.nodes.neural import NetworkFit, NetworkInput, NetworkMethod
 from graphken.methods.settings import Amount, Count, Share
 from graphken.nn.networks.backbones import backbone
 from graphken.nn.networks.training import weights_of
-from graphken.nn.ops.sparse import Features
 
-MAX_DENSE_CELLS = 2**28
-GRAPH_FORMS = {"gcn": "convolution", "sage": "neighbour_mean", "gat": "edges", "gatv2": "edges"}
+MOST_DENSE_CELLS = 2**28  # a gibibyte of float32
+
+
+@dataclass(frozen=True, eq=False)
+class PlainFit(NetworkFit):
+    mahalanobis: Mahalanobis  # of the hidden layer
 
 
 @dataclass(frozen=True)
-class Plain(NetworkMethod):
+class Plain(NetworkMethod[PlainFit]):
     backbone: Literal["mlp", "gcn", "sage", "gat", "gatv2"] = "gcn"
     score: Literal["msp", "entropy", "odin", "mahalanobis", "energy", "gnnsafe"] = "entropy"
     width: Count = 32
@@ -41,11 +44,10 @@ class Plain(NetworkMethod):
     steps: Count = 2  # GNNSafe's
     keep: Share = 0.5  # GNNSafe's
 
+    fit_type = PlainFit
+
     def network(self, inputs: int, classes: int) -> nn.Module:
         return backbone(self.backbone, inputs, classes, self.width, self.heads, self.dropout, self.attention_dropout)
-
-    def graph_form(self, prepared: NetworkInput) -> Any:
-        return getattr(prepared, GRAPH_FORMS[self.backbone]) if self.backbone in GRAPH_FORMS else None
 
     def fit(
         self,
@@ -53,42 +55,46 @@ class Plain(NetworkMethod):
         training_labels: TrainingLabels,
         rng: np.random.Generator,
         merit: Callable[[tuple[Tensor, Tensor]], float] | None = None,
-    ) -> State:
-        inputs, (rows, classes, class_count) = (prepared.features, self.graph_form(prepared)), training_labels
+    ) -> PlainFit:
+        rows, classes, class_count = training_labels
+        inputs = (prepared.features, prepared.graph_for(self.backbone))
 
-        def loss(network: nn.Module, _: int) -> Tensor:
-            return functional.cross_entropy(network(*inputs)[0][rows], torch.as_tensor(classes))
+        def loss(network: nn.Module, _epoch: int) -> Tensor:
+            logits, _ = network(*inputs)
+            return functional.cross_entropy(logits[rows], torch.as_tensor(classes))
 
         network, _ = self.trained(inputs, class_count, rng, loss, merit)
-        hidden = network(*inputs)[1].numpy(force=True)
-        return {
-            "weights": weights_of(network),
-            "classes": class_count,
-            "spread": mahalanobis.fit(hidden[rows], classes),
-        }
+        _, hidden = network(*inputs)
+        return PlainFit(weights_of(network), class_count, Mahalanobis.fit(hidden.numpy(force=True), training_labels))
 
-    def apply_to_all(self, state: State, prepared: NetworkInput) -> Output:
-        network, graph = self.restored(state, prepared), self.graph_form(prepared)
-        logits, hidden = network(prepared.features, graph)
+    def apply_to_all(self, state: PlainFit, prepared: NetworkInput) -> Output:
+        network = self.restored(state, prepared)
+        logits, hidden = network(prepared.features, prepared.graph_for(self.backbone))
+        embedding = hidden.numpy(force=True)
         if self.score == "mahalanobis":
-            score = mahalanobis.score(state["spread"], hidden.numpy(force=True))
+            score = state.mahalanobis.score(embedding)
         elif self.score == "gnnsafe":
-            score = gnnsafe(
-                logit_scores.energy(logits.numpy(force=True)), prepared.graph.adjacency, self.steps, self.keep
-            )
+            score = gnnsafe(energy(logits.numpy(force=True)), prepared.graph.adjacency, self.steps, self.keep)
         elif self.score == "odin":
-            nudged = network(self._nudged(network, prepared, logits), graph)[0] if self.perturbation else logits
-            score = logit_scores.msp(nudged.double().numpy(force=True) / self.temperature)
+            score = self._odin(network, prepared, logits)
         else:
-            score = getattr(logit_scores, self.score)(logits.numpy(force=True))
-        return Output(logits.softmax(1).numpy(force=True), score, hidden.numpy(force=True))
+            score = LOGIT_SCORES[self.score](logits.numpy(force=True))
+        return Output(logits.softmax(1).numpy(force=True), score, embedding)
 
-    def _nudged(self, network: nn.Module, prepared: NetworkInput, logits: Tensor) -> Features:
-        """ODIN's step (Liang et al., ICLR 2018): move the features toward each node's predicted class."""
-        matrix = prepared.graph.features
-        if sparse.issparse(matrix) and matrix.shape[0] * matrix.shape[1] > MAX_DENSE_CELLS:
-            raise InputError("These features are too many to make dense, as a perturbation needs. Set perturbation=0.")
-        x = torch.tensor(matrix.toarray() if sparse.issparse(matrix) else matrix, requires_grad=True)
-        softened = network(x, self.graph_form(prepared))[0] / self.temperature
-        (gradient,) = torch.autograd.grad(functional.cross_entropy(softened, logits.argmax(1), reduction="sum"), x)
-        return x.detach() - self.perturbation * gradient.sign()
+    def _odin(self, network: nn.Module, prepared: NetworkInput, logits: Tensor) -> np.ndarray:
+        """ODIN (Liang et al., ICLR 2018): move the features toward each node's class, and soften the logits."""
+        if self.perturbation:
+            graph = prepared.graph_for(self.backbone)
+            x = torch.tensor(_dense(prepared.graph.features), requires_grad=True)
+            softened = network(x, graph)[0] / self.temperature
+            (gradient,) = torch.autograd.grad(functional.cross_entropy(softened, logits.argmax(1), reduction="sum"), x)
+            logits, _ = network(x.detach() - self.perturbation * gradient.sign(), graph)
+        return msp(logits.double().numpy(force=True) / self.temperature)
+
+
+def _dense(features: np.ndarray | sparse.csr_array) -> np.ndarray:
+    if isinstance(features, np.ndarray):
+        return features
+    if features.shape[0] * features.shape[1] > MOST_DENSE_CELLS:
+        raise InputError("These features are too many to make dense, as a perturbation needs. Set perturbation=0.")
+    return features.toarray()

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from graphken.core import operators
-from graphken.core.method import Output, State, TrainingLabels
-from graphken.evidence import logits as logit_scores
-from graphken.evidence.propagated import gnnsafe
+from graphken.core.method import Output, TrainingLabels
+from graphken.evidence import propagated
+from graphken.evidence.logits import LOGIT_SCORES, energy
 from graphken.kernels.edge_scores import Operands
-from graphken.methods.nodes.neural import NetworkInput, NetworkMethod
+from graphken.methods.nodes.neural import NetworkFit, NetworkInput, NetworkMethod
 from graphken.methods.settings import Amount, Count, Portion, Positive, Share
 from graphken.nn.layers.supergat_conv import SuperGATConv
 from graphken.nn.networks.training import weights_of
@@ -24,13 +24,23 @@ from graphken.nn.ops.edges import Edges
 from graphken.nn.ops.elu import elu_
 from graphken.nn.ops.pairs import pair_products
 
-Form = Literal["go", "dp", "sd", "mx"]
+Form = Literal["gat", "go", "dp", "sd", "mx"]  # Plain GAT is GO without the edge loss.
+
+# Where each form won in the paper's experiments. The degrees are fitted to its results.
+SD_UP_TO_HOMOPHILY = 0.2
+MX_FROM_DEGREE = 3
+MX_UP_TO_DEGREE = 30
+
 ENOUGH_LINKS = 10  # The estimate from paths of two edges counts as this many edges between labelled nodes.
 
 
-def recipe(degree: float, homophily: float) -> Form | Literal["gat"]:
-    """The form that won in the paper's experiments, by a rule fitted to them. Plain GAT has no edge loss."""
-    return "sd" if homophily <= 0.2 else "mx" if 3 <= degree <= 30 else "gat"
+def recipe(degree: float, homophily: float) -> Form:
+    """The paper's choice of a form for a graph."""
+    if homophily <= SD_UP_TO_HOMOPHILY:
+        return "sd"
+    if MX_FROM_DEGREE <= degree <= MX_UP_TO_DEGREE:
+        return "mx"
+    return "gat"
 
 
 def estimated_homophily(adjacency: sparse.csr_array, labels: TrainingLabels) -> float:
@@ -39,63 +49,91 @@ def estimated_homophily(adjacency: sparse.csr_array, labels: TrainingLabels) -> 
     Few labelled nodes are neighbours, so paths of two edges help. If edges keep the class with probability h
     and otherwise lead anywhere, the excess over chance after two steps is the square of that after one.
     """
-    step = operators.row_normalised(adjacency)
-    out, back = step[labels.rows], step[:, labels.rows]
     counts = np.bincount(labels.classes)
     chance = counts @ (counts - 1) / (counts.sum() * (counts.sum() - 1))
+    step = operators.row_normalised(adjacency)
+    from_labels = step[labels.rows]
+    after_one_step, links = _share_within_class(from_labels[:, labels.rows], labels.classes, chance)
+    after_two_steps, _ = _share_within_class(from_labels @ step[:, labels.rows], labels.classes, chance)
 
-    def agreeing(paths: sparse.csr_array) -> tuple[float, int]:
-        found = paths.tocoo()
-        apart = found.row != found.col
-        same = labels.classes[found.row[apart]] == labels.classes[found.col[apart]]
-        return (np.average(same, weights=found.data[apart]) if apart.any() else chance), apart.sum() // 2
+    excess = np.sqrt(max(after_two_steps - chance, 0) * (1 - chance))
+    from_paths = chance + excess if after_one_step >= chance else chance - excess
+    estimate = (links * after_one_step + ENOUGH_LINKS * from_paths) / (links + ENOUGH_LINKS)
+    return float(np.clip(estimate, 0, 1))
 
-    (direct, links), (indirect, _) = agreeing(out[:, labels.rows]), agreeing(out @ back)
-    from_paths = chance + np.sqrt(max(indirect - chance, 0) * (1 - chance)) * (1 if direct >= chance else -1)
-    return float(np.clip((links * direct + ENOUGH_LINKS * from_paths) / (links + ENOUGH_LINKS), 0, 1))
+
+def _share_within_class(paths: sparse.csr_array, classes: np.ndarray, chance: float) -> tuple[float, int]:
+    """The weighted share of paths between two labelled nodes that keep the class, and the number of such pairs."""
+    entries = paths.tocoo()
+    ends_differ = entries.row != entries.col
+    if not ends_differ.any():
+        return chance, 0
+    same_class = classes[entries.row[ends_differ]] == classes[entries.col[ends_differ]]
+    return np.average(same_class, weights=entries.data[ends_differ]), ends_differ.sum() // 2
 
 
 class Pass(NamedTuple):
     logits: Tensor
-    hidden: Tensor
+    hidden: Tensor  # the last layer's input
     operands: list[Operands]  # each layer's, for its edge logits
 
 
 class Network(nn.Module):
     def __init__(self, inputs: int, classes: int, settings: "SuperGAT") -> None:
         super().__init__()
-        self.dropout, widths = settings.dropout, [inputs] + [settings.heads * settings.width] * (settings.layers - 1)
-        self.layers: Any = nn.ModuleList(
-            SuperGATConv(
-                width,
-                classes if depth == settings.layers else settings.width,
+
+        def layer(inputs: int, outputs: int, concat: bool) -> SuperGATConv:
+            return SuperGATConv(
+                inputs,
+                outputs,
                 settings.heads,
-                concat=depth < settings.layers,
+                concat=concat,
                 dropout=settings.dropout,
                 attention_type="GO" if settings.form == "gat" else settings.form.upper(),
                 neg_sample_ratio=settings.negative_ratio,
                 edge_sample_ratio=settings.edge_share,
             )
-            for depth, width in enumerate(widths, 1)
-        )
-        layer: Any
-        for layer in self.layers:  # The paper draws both halves as one Glorot vector; PyG draws each on its own.
-            bound = (6 / (layer.heads + 2 * layer.out_channels)) ** 0.5
-            for half in () if layer.att_l is None else (layer.att_l, layer.att_r):
-                nn.init.uniform_(half, -bound, bound)
+
+        hidden_width = settings.heads * settings.width
+        layers = [layer(inputs, settings.width, concat=True)]
+        layers += [layer(hidden_width, settings.width, concat=True) for _ in range(settings.layers - 2)]
+        layers.append(layer(hidden_width, classes, concat=False))
+        for each in layers:
+            _draw_attention_as_one_vector(each)
+        self.dropout = settings.dropout
+        self.layers: Any = nn.ModuleList(layers)
 
     def forward(self, x: Any, edges: Edges) -> Pass:
-        used: list[Operands] = []
-        for layer in self.layers:
-            hidden = elu_(x) if used else x
-            used.append(layer.operands(dropout(hidden, self.dropout, self.training), edges)[0])
-            x = layer.attend(used[-1], edges)
-        return Pass(x, hidden, used)
+        all_operands = []
+        for depth, layer in enumerate(self.layers):
+            hidden = x if depth == 0 else elu_(x)
+            operands = layer.operands(dropout(hidden, self.dropout, self.training), edges)[0]
+            x = layer.attend(operands, edges)
+            all_operands.append(operands)
+        return Pass(x, hidden, all_operands)
+
+
+def _draw_attention_as_one_vector(layer: SuperGATConv) -> None:
+    """The paper draws both halves as one Glorot vector, whereas PyG draws each on its own."""
+    if layer.att_l is None:
+        return
+    bound = (6 / (layer.heads + 2 * layer.out_channels)) ** 0.5
+    nn.init.uniform_(layer.att_l, -bound, bound)
+    nn.init.uniform_(layer.att_r, -bound, bound)
+
+
+@dataclass(frozen=True, eq=False)
+class SuperGATFit(NetworkFit):
+    form: Form
+    average_degree: float
+    estimated_homophily: float
+    gnnsafe_steps: int = propagated.STEPS
+    gnnsafe_keep: float = propagated.KEEP
 
 
 @dataclass(frozen=True)
-class SuperGAT(NetworkMethod):
-    form: Literal["recipe", "gat", "go", "dp", "sd", "mx"] = "recipe"
+class SuperGAT(NetworkMethod[SuperGATFit]):
+    form: Literal["recipe", Form] = "recipe"
     score: Literal["msp", "entropy", "energy", "gnnsafe"] = "gnnsafe"
     layers: Literal[2, 3, 4] = 2
     heads: Count = 8
@@ -107,6 +145,9 @@ class SuperGAT(NetworkMethod):
     learning_rate: Amount = 0.01
     weight_decay: Amount = 5e-4
     epochs: Count = 200
+
+    fit_type = SuperGATFit
+    scores_edges = True
 
     def network(self, inputs: int, classes: int) -> Network:
         return Network(inputs, classes, self)
@@ -125,10 +166,12 @@ class SuperGAT(NetworkMethod):
         training_labels: TrainingLabels,
         rng: np.random.Generator,
         merit: Callable[[Pass], float] | None = None,
-    ) -> State:
+    ) -> SuperGATFit:
         adjacency = prepared.graph.undirected
-        degree, homophily = adjacency.nnz / adjacency.shape[0], estimated_homophily(adjacency, training_labels)
-        method = replace(self, form=recipe(degree, homophily)) if self.form == "recipe" else self
+        degree = adjacency.nnz / adjacency.shape[0]
+        homophily = estimated_homophily(adjacency, training_labels)
+        form = recipe(degree, homophily) if self.form == "recipe" else self.form
+        method = replace(self, form=form)
         network, _ = method.trained(
             (prepared.features, prepared.edges),
             training_labels.class_count,
@@ -136,22 +179,41 @@ class SuperGAT(NetworkMethod):
             lambda network, _: method.loss(network, prepared, training_labels),
             merit,
         )
-        chosen = {"form": method.form, "average_degree": round(degree, 2), "estimated_homophily": round(homophily, 2)}
-        return {"weights": weights_of(network), "classes": training_labels.class_count, "chosen": chosen}
+        return SuperGATFit(
+            weights=weights_of(network),
+            class_count=training_labels.class_count,
+            form=form,
+            average_degree=round(degree, 2),
+            estimated_homophily=round(homophily, 2),
+        )
 
-    def run(self, state: State, prepared: NetworkInput) -> tuple[Any, Pass]:
-        network = replace(self, form=state["chosen"]["form"]).restored(state, prepared)
+    def chosen(self, state: SuperGATFit) -> dict[str, Any]:
+        return {
+            "form": state.form,
+            "average_degree": state.average_degree,
+            "estimated_homophily": state.estimated_homophily,
+        }
+
+    def run(self, state: SuperGATFit, prepared: NetworkInput) -> tuple[Any, Pass]:
+        """The fitted network, and its pass over the graph."""
+        network = replace(self, form=state.form).restored(state, prepared)
         return network, network(prepared.features, prepared.edges)
 
-    def apply_to_all(self, state: State, prepared: NetworkInput) -> Output:
-        logits, hidden, _ = self.run(state, prepared)[1]
+    def apply_to_all(self, state: SuperGATFit, prepared: NetworkInput) -> Output:
+        _, result = self.run(state, prepared)
+        logits = result.logits.numpy(force=True)
         if self.score == "gnnsafe":
-            score = gnnsafe(logit_scores.energy(logits.numpy(force=True)), prepared.graph.adjacency)
+            score = propagated.gnnsafe(
+                energy(logits), prepared.graph.adjacency, state.gnnsafe_steps, state.gnnsafe_keep
+            )
         else:
-            score = getattr(logit_scores, self.score)(logits.numpy(force=True))
-        return Output(logits.softmax(1).numpy(force=True), score, hidden.numpy(force=True))
+            score = LOGIT_SCORES[self.score](logits)
+        return Output(result.logits.softmax(1).numpy(force=True), score, result.hidden.numpy(force=True))
 
-    def score_edges(self, state: State, prepared: NetworkInput, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def score_edges(
+        self, state: SuperGATFit, prepared: NetworkInput, sources: np.ndarray, targets: np.ndarray
+    ) -> np.ndarray:
         """Minus the last layer's edge logit. GO's logit cannot compare two nodes, so dot products stand in for it."""
-        rows = self.run(state, prepared)[1].operands[-1].source_rows
+        _, result = self.run(state, prepared)
+        rows = result.operands[-1].source_rows
         return -pair_products(rows.flatten(1), sources, targets).numpy(force=True)

@@ -1,10 +1,10 @@
 """Screening methods, one to a file. They are named here by path, so that only the one in use is imported."""
 
-from typing import Any
+from graphken.methods.settings import NamedMethods
 
-SUPERVISED = ("gin", "ppgn")  # encoders that are trained on labels
-METHODS: dict[str, tuple[str, dict[str, Any]]] = {
+METHODS: NamedMethods = {
     "auto": ("graphken.methods.screen.auto:Auto", {}),
     "aagod": ("graphken.methods.screen.aagod:AAGOD", {}),
-    **{name: ("graphken.methods.screen.plain:Plain", {"scorer": name}) for name in ("mahalanobis", "lof")},
+    "mahalanobis": ("graphken.methods.screen.plain:Plain", {"scorer": "mahalanobis"}),
+    "lof": ("graphken.methods.screen.plain:Plain", {"scorer": "lof"}),
 }

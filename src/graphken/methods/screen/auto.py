@@ -1,128 +1,134 @@
 """The default: how far a graph lies from the nearest known ones and, with a batch, how much it resembles the batch."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
-from graphken.core.method import Output, State, TrainingLabels
-from graphken.core.packed import PackedGraphs
-from graphken.evidence import batch_contrast as batch
-from graphken.evidence.nearest_known import Known, Nearness, held_out_shapes
-from graphken.features.graphs.attributes import learn_attributes
-from graphken.features.graphs.points import Points, points_of_embeddings, points_of_graphs
+from graphken.arrays import Integers
+from graphken.core.method import Output, TrainingLabels
+from graphken.evidence.batch_contrast import BatchContrast, ContrastSettings
+from graphken.evidence.nearest_known import NearestKnown
+from graphken.evidence.remoteness import Remoteness
+from graphken.features.graphs.points import EmbeddingSpace, GraphSpace, Points
+from graphken.methods.screen.base import Items, ScreenMethod, rows_of, sampled_rows
 from graphken.methods.settings import Count
+from graphken.persistence.codec import StateError
 from graphken.runtime import progress, sweeps, threads
 
-AT_ONCE = 2048
-HANDICAPS = np.array([0, 1.5, 2])  # The other two distances speak only when they stand out by this much more.
+POINTS_AT_ONCE = 2048  # Points are several times the size of their graphs.
+POINTS_FOR_SCALE = 1000  # known ones, whose distances set the mean and the deviation
 DISTANCE_WEIGHT = 0.3  # beside what the batch shows
 
 
 class Compared(NamedTuple):
     score: np.ndarray
     nearest: np.ndarray  # a known item's row
-    similarity: np.ndarray
+    similarity: np.ndarray  # to that one
     signatures: np.ndarray
 
 
-@dataclass(eq=False)
-class Items:
-    """Points are made block by block, since they are several times the size of the graphs."""
+@dataclass(frozen=True, eq=False)
+class AutoFit:
+    space: GraphSpace | EmbeddingSpace
+    known: NearestKnown
+    known_rows: Integers  # the item behind each known point
+    remoteness: Remoteness
+    contrast_settings: ContrastSettings
+    distance_weight: float
 
-    data: PackedGraphs | np.ndarray
-    learned: State
+    def __post_init__(self) -> None:
+        if not len(self.known.points) == len(self.known_rows) == len(self.remoteness.shares):
+            raise StateError("the known rows do not fit the known points")
+        if self.known.points.dense.shape[1] != self.space.dense_width:
+            raise StateError("the known points are not of this space")
 
-    def __len__(self) -> int:
-        return len(self.data)
+    def points(self, items: Any) -> Points:
+        """The items are graphs or embeddings, as the known ones were."""
+        return self.space.transform(items)
 
-    def points(self, rows: np.ndarray) -> Points:
-        if isinstance(self.data, np.ndarray):
-            return points_of_embeddings(self.data[rows], self.learned)
-        return points_of_graphs(self.data.take(rows), self.learned)
+    def distances(self, points: Points) -> np.ndarray:
+        """To the known points, as z-scores."""
+        return self.remoteness.z_scores(self.known.nearness(points))
+
+    def compare(self, items: Items, contrast: BatchContrast | None = None) -> Compared:
+        """Without a contrast, each item's result depends on that item alone."""
+
+        def compare_block(block: slice) -> Compared:
+            points = self.points(rows_of(items, np.arange(block.start, block.stop)))
+            nearness = self.known.nearness(points)
+            distances = self.remoteness.z_scores(nearness)
+            score = self.remoteness.score(distances)
+            if contrast is not None:
+                score += contrast.score(points, distances) / self.distance_weight
+            return Compared(score, self.known_rows[nearness.nearest], nearness.similarity, points.signatures)
+
+        blocks = sweeps.blocks(len(items), POINTS_AT_ONCE)
+        compared = threads.in_threads(compare_block, blocks, worthwhile=len(blocks) > 1)
+        columns = zip(*progress.following(compared, len(blocks), "Comparing"), strict=True)
+        return Compared(*map(np.concatenate, columns))
 
 
 @dataclass(frozen=True)
-class Auto:
+class Auto(ScreenMethod[None, AutoFit]):
     references: Count = 20_000  # With more known graphs than this, a sample is searched.
-    landmarks: Count = 600
+    landmarks: Count = 600  # the size of the contrast's kernel
     sample: Count = 8000  # of the batch, to learn what sets it apart
 
-    def prepare(self, data: PackedGraphs | np.ndarray, learned: State | None = None) -> Items:
-        fresh = (
-            {"summary": {}}
-            if learned or isinstance(data, np.ndarray)
-            else {"summary": {}, "attributes": learn_attributes(data)}
+    fit_type = AutoFit
+    compares_with_batch = True
+
+    def prepare(self, data: Items, learned: None = None) -> Items:
+        return data
+
+    def fit(self, prepared: Items, training_labels: TrainingLabels, rng: np.random.Generator) -> AutoFit:
+        """Every item is known, whatever its label."""
+        rows = sampled_rows(len(prepared), self.references, rng)
+        space: GraphSpace | EmbeddingSpace
+        if isinstance(prepared, np.ndarray):
+            space, points = EmbeddingSpace.fit_transform(prepared, rows)
+        else:
+            space, points = GraphSpace.fit_transform(prepared, rows)
+
+        _, distinct, counts = np.unique(points.signatures, return_index=True, return_counts=True)
+        known = NearestKnown.fit(points.take(distinct), counts, space.shape_scaling.deviation)
+        for_scale = points.take(rng.permutation(len(points))[:POINTS_FOR_SCALE])
+        return AutoFit(
+            space=space,
+            known=known,
+            known_rows=rows[distinct],
+            remoteness=Remoteness.fit(known.nearness(for_scale), shares=counts / len(points)),
+            contrast_settings=ContrastSettings(),
+            distance_weight=DISTANCE_WEIGHT,
         )
-        return Items(data, learned or fresh)
 
-    def fit(self, prepared: Items, training_labels: TrainingLabels, rng: np.random.Generator) -> State:
-        rows = np.sort(rng.permutation(len(prepared))[: self.references])
-        every = prepared.points(rows)
-        _, distinct, counts = np.unique(every.signatures, return_index=True, return_counts=True)
-        points = every.take(distinct)
-        shapes = held_out_shapes(points.summary, counts, prepared.learned["summary"]["deviation"])
-        distances = Known(points, shapes).nearness(every.take(rng.permutation(len(rows))[:1000])).distances
-        scale = {"mean": distances.mean(0), "deviation": distances.std(0).clip(0.05)}
-        each = {"known_rows": rows[distinct], "shapes": shapes, "shares": counts / len(rows)}
-        return {"points": points.as_state(), **each, **scale}
+    def apply(self, state: AutoFit, prepared: Items, rows: np.ndarray) -> Output:
+        points = state.points(rows_of(prepared, rows))
+        return Output(np.ones((len(rows), 1)), state.remoteness.score(state.distances(points)), points.embedding())
 
-    def apply(self, state: State, prepared: Items, rows: np.ndarray) -> Output:
-        points = prepared.points(rows)
-        return Output(
-            np.ones((len(rows), 1)),
-            _remoteness(_standardised(state, _known(state).nearness(points))),
-            points.embedding(),
-        )
+    def contrast(
+        self, state: AutoFit, familiar: Items, counts: np.ndarray, held_out: bool, new: Items, rng: np.random.Generator
+    ) -> tuple[BatchContrast, np.ndarray] | None:
+        """What sets the new items apart, and the familiar items' scores under it. None if either side is too small.
 
-    def compare(self, state: State, items: Items) -> Compared:
-        return self._compared(state, _known(state), items, None)
-
-    def _compared(self, state: State, known: Known, items: Items, contrast: batch.Contrast | None) -> Compared:
-        def compare_block(block: slice) -> tuple[np.ndarray, ...]:
-            points = items.points(np.arange(block.start, block.stop))
-            near = known.nearness(points)
-            score = _remoteness(distances := _standardised(state, near))
-            if contrast is not None:
-                score += contrast.scores(points, distances) / DISTANCE_WEIGHT
-            return score, state["known_rows"][near.nearest], near.similarity, points.signatures
-
-        blocks = sweeps.blocks(len(items), AT_ONCE)
-        parts = progress.following(threads.in_threads(compare_block, blocks, len(blocks) > 1), len(blocks), "Comparing")
-        return Compared(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def compare_batch(
-        self, state: State, familiar: Items, counts: np.ndarray, new: Items, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Compared]:
-        """The familiar items' scores and the new items' comparison, having learned what sets the two apart.
-
-        The familiar items are distinct, and `counts` says how often each was given.
+        The familiar items are distinct, and `counts` says how often each was given. They are `held_out` if they are
+        not the known items of the fit.
         """
-        sampled = new.points(np.sort(rng.permutation(len(new))[: self.sample]))
-        sampled = sampled.take(np.unique(sampled.signatures, return_index=True)[1])
-        if min(len(sampled), len(familiar)) < batch.FEWEST:
-            return self.compare(state, familiar).score, self.compare(state, new)
-        known, both = _known(state), familiar.points(np.arange(len(familiar))).then(sampled)
-        distances = _standardised(state, near := known.nearness(both))
-        held_out = bool((near.own[: len(familiar)] < 0).mean() > 0.95)
-        contrast = batch.fit(both, distances, counts, held_out, self.landmarks, rng)
-        scores = _remoteness(distances[: len(familiar)]) + contrast.familiar.astype(np.float32) / DISTANCE_WEIGHT
-        return scores, self._compared(state, known, new, contrast)
+        sample = state.points(rows_of(new, sampled_rows(len(new), self.sample, rng)))
+        _, distinct = np.unique(sample.signatures, return_index=True)
+        if min(len(distinct), len(familiar)) < state.contrast_settings.fewest:
+            return None
 
-
-def _known(state: State) -> Known:
-    return Known(Points.from_state(state["points"]), state["shapes"])
-
-
-def _standardised(state: State, nearness: Nearness) -> np.ndarray:
-    distances, known = (nearness.distances - state["mean"]) / state["deviation"], nearness.own >= 0
-    # A known graph helped to set the mean and the deviation. This is its z-score among the others.
-    share = state["shares"][nearness.own[known], None]
-    distances[known] /= np.sqrt((1 - share - share * distances[known] ** 2).clip(0.01))
-    return distances
-
-
-def _remoteness(distances: np.ndarray) -> np.ndarray:
-    """A soft maximum: a graph is unfamiliar if it is far in any sense."""
-    return (logsumexp(2 * (distances - HANDICAPS), axis=1) / 2).astype(np.float32)
+        points = state.points(familiar).followed_by(sample.take(distinct))
+        distances = state.distances(points)
+        contrast = BatchContrast.fit(
+            points,
+            distances,
+            counts,
+            rng,
+            held_out=held_out,
+            landmark_count=self.landmarks,
+            settings=state.contrast_settings,
+        )
+        remoteness = state.remoteness.score(distances[: len(familiar)])
+        return contrast, remoteness + contrast.familiar_scores.astype(np.float32) / state.distance_weight

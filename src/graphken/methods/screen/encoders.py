@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from functools import partial
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -11,23 +12,40 @@ from torch import Tensor
 from graphken.core.method import TrainingLabels
 from graphken.core.packed import runs
 from graphken.errors import InputError
-from graphken.methods.screen import SUPERVISED, ppgn
+from graphken.methods.screen import ppgn
 from graphken.nn.networks.batch import Batch, balanced_loss, batch_size
 from graphken.nn.networks.contrastive import pretrain
 from graphken.nn.networks.graph_encoders import EmbeddingGIN
 from graphken.nn.networks.training import train
 from graphken.nn.ops.seeds import seeded
 
+EncoderKind = Literal["graphcl", "joao", "gin", "ppgn"]
+SUPERVISED = ("gin", "ppgn")  # the kinds that are trained on labels
+
+NODES_AT_ONCE = 2**12  # when embedding
+TRAINING_NODES = 2**13  # the most in a batch, on average
+TRAINING_GRAPHS = 128  # in a batch
+PPGN_TRAINING_GRAPHS = 32  # fewer, since it holds a table of node pairs for each
+SUPERVISED_LEARNING_RATE = 1e-3
+
 
 class Run(NamedTuple):
-    """Some graphs as one batch. `embed(weights)` gives the nodes' and graphs' embeddings; weights follow `ends`."""
+    """Some graphs as one batch."""
 
-    ends: Tensor
-    starts: np.ndarray
-    embed: Callable[[Tensor | None], tuple[Tensor, Tensor]]
+    ends: Tensor  # of the edges, as in PyG's edge_index
+    starts: np.ndarray  # each graph's first node
+    embed: Callable[[Tensor | None], tuple[Tensor, Tensor]]  # from weights of those edges
+
+    def node_embeddings(self) -> Tensor:
+        return self.embed(None)[0]
+
+    def graph_embeddings(self, edge_weights: Tensor | None = None) -> Tensor:
+        return self.embed(edge_weights)[1]
 
 
 class Encoded(Protocol):
+    """Graphs, with an encoder that can run on any of them."""
+
     def __len__(self) -> int: ...
 
     @property
@@ -37,7 +55,9 @@ class Encoded(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class OwnEncoded:
+class NetworkEncoded:
+    """The encoder is one of the four."""
+
     network: Any
     sizes: np.ndarray
     take: Callable[[np.ndarray], Batch]
@@ -47,28 +67,27 @@ class OwnEncoded:
 
     def run(self, rows: np.ndarray) -> Run:
         batch = self.take(rows)
-        return Run(batch.ends, batch.graphs.starts, lambda weights: self.network.embed(batch, weights))
+        return Run(batch.ends, batch.graphs.starts, partial(self.network.embed, batch))
 
 
-def embeddings(
-    encoded: Encoded, rows: np.ndarray, weigh: Callable[[Run], Tensor | None] = lambda _: None
-) -> np.ndarray:
+def embeddings(encoded: Encoded, rows: np.ndarray, weigh_edges: Callable[[Run], Tensor] | None = None) -> np.ndarray:
+    parts = []
     with torch.no_grad():
-        found = torch.cat([run.embed(weigh(run))[1] for run in map(encoded.run, runs(encoded.sizes, rows, 2**12))])
-    if not found.isfinite().all():
+        for run in map(encoded.run, runs(encoded.sizes, rows, NODES_AT_ONCE)):
+            parts.append(run.graph_embeddings(None if weigh_edges is None else weigh_edges(run)))
+    joined = torch.cat(parts)
+    if not joined.isfinite().all():
         raise InputError("The model gave NaN or infinite embeddings. Check its weights and the graphs' features.")
-    return found.float().numpy(force=True)
+    return joined.float().numpy(force=True)
 
 
-def network_of(kind: str, inputs: int, classes: int) -> Any:
-    return (
-        ppgn.PPGN(inputs, classes)
-        if kind == "ppgn"
-        else EmbeddingGIN(inputs, classes=classes if kind == "gin" else None)
-    )
+def network_of(kind: EncoderKind, inputs: int, classes: int) -> Any:
+    if kind == "ppgn":
+        return ppgn.PPGN(inputs, classes)
+    return EmbeddingGIN(inputs, classes=classes if kind == "gin" else None)
 
 
-def check_sizes(kind: str, sizes: np.ndarray) -> None:
+def check_sizes(kind: EncoderKind, sizes: np.ndarray) -> None:
     if kind == "ppgn" and sizes.max() > ppgn.MAX_NODES:
         raise InputError(
             f"A graph has {sizes.max():,} nodes, and PPGN's limit is {ppgn.MAX_NODES}. Choose another encoder."
@@ -76,7 +95,7 @@ def check_sizes(kind: str, sizes: np.ndarray) -> None:
 
 
 def trained(
-    kind: str,
+    kind: EncoderKind,
     sizes: np.ndarray,
     take: Callable[[np.ndarray], Batch],
     labels: TrainingLabels,
@@ -88,15 +107,18 @@ def trained(
         raise InputError(
             f"The encoder {kind} needs known graphs with labels of two classes. Pass --label, or set encoder=graphcl."
         )
-    count = batch_size(sizes, 32 if kind == "ppgn" else 128, 2**13)
+    graph_count = batch_size(sizes, PPGN_TRAINING_GRAPHS if kind == "ppgn" else TRAINING_GRAPHS, TRAINING_NODES)
 
-    def loss(_: int) -> Tensor:
-        return balanced_loss(lambda drawn: network(take(drawn)), labels, count, rng)
+    def supervised_loss(_: int) -> Tensor:
+        return balanced_loss(lambda rows: network(take(rows)), labels, graph_count, rng)
+
+    def random_batch() -> Batch:
+        return take(rng.permutation(len(sizes))[:graph_count])
 
     with seeded(rng):
         network = network_of(kind, take(np.arange(1)).x.shape[1], labels.class_count)
         if kind in SUPERVISED:
-            train(network, loss, epochs=steps, learning_rate=1e-3, weight_decay=0.0)
+            train(network, supervised_loss, epochs=steps, learning_rate=SUPERVISED_LEARNING_RATE, weight_decay=0.0)
         else:
-            pretrain(network, lambda: take(rng.permutation(len(sizes))[:count]), steps, rng, learn_views=kind == "joao")
+            pretrain(network, random_batch, steps, rng, learn_views=kind == "joao")
     return network.requires_grad_(False)

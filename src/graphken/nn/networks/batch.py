@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,21 +11,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from graphken.core import operators
-from graphken.core.method import State, TrainingLabels
+from graphken.core.method import TrainingLabels
 from graphken.core.packed import PackedGraphs, runs
-from graphken.features.graphs.node_inputs import learn_inputs, node_inputs
+from graphken.features.graphs.node_inputs import NodeInputs
 from graphken.kernels.rows import rows_of_matrix
 from graphken.nn.ops.edges import Edges
 from graphken.nn.ops.sparse import SparseMatrix
 from graphken.runtime import devices, threads
 
-NODES_AT_ONCE = 2**14
+NODES_AT_ONCE = 2**14  # in one pass without gradients
+SMALLEST_BATCH = 8  # graphs, however large they are
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     graphs: PackedGraphs
-    x: Tensor
+    x: Tensor  # a row per node
 
     def __len__(self) -> int:
         return len(self.graphs)
@@ -34,6 +36,7 @@ class Batch:
 
     @cached_property
     def owners(self) -> Tensor:
+        """Each node's graph."""
         return torch.as_tensor(self.graphs.owners).long()
 
     @cached_property
@@ -69,9 +72,11 @@ class Batch:
         """`weights` follows `ends`."""
         if weights is None:
             return self.links @ values
-        return sum_by(self.ends[1], values.index_select(0, self.ends[0]) * weights[:, None], len(values))
+        sources, targets = self.ends
+        return sum_by(targets, values.index_select(0, sources) * weights[:, None], len(values))
 
     def sums(self, values: Tensor) -> Tensor:
+        """The rows of each graph's nodes, added up."""
         return sum_by(self.owners, values, len(self))
 
 
@@ -80,11 +85,11 @@ class Batches:
     """Node inputs are made batch by batch, since they are several times the size of the graphs."""
 
     graphs: PackedGraphs
-    learned: State
+    learned: NodeInputs
 
     @classmethod
-    def of(cls, graphs: PackedGraphs, learned: State | None) -> "Batches":
-        return cls(graphs, learned or learn_inputs(graphs))
+    def of(cls, graphs: PackedGraphs, learned: NodeInputs | None) -> Self:
+        return cls(graphs, NodeInputs.fit(graphs) if learned is None else learned)
 
     def __len__(self) -> int:
         return len(self.graphs)
@@ -95,7 +100,7 @@ class Batches:
 
     def take(self, rows: np.ndarray) -> Batch:
         graphs = self.graphs.take(rows)
-        return Batch(graphs, torch.as_tensor(node_inputs(graphs, self.learned)))
+        return Batch(graphs, torch.as_tensor(self.learned.transform(graphs)))
 
     def outputs(self, function: Callable[[np.ndarray], tuple[Tensor, ...]], rows: np.ndarray) -> list[np.ndarray]:
         """What `function` gives for the rows, run by run."""
@@ -106,8 +111,8 @@ class Batches:
 
 def balanced_draw(classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Places of labels, with every class as likely as any other."""
-    chances = 1 / np.bincount(classes)[classes]
-    return rng.choice(len(classes), min(count, len(classes)), replace=False, p=chances / chances.sum())
+    weights = 1 / np.bincount(classes)[classes]
+    return rng.choice(len(classes), min(count, len(classes)), replace=False, p=weights / weights.sum())
 
 
 def balanced_loss(
@@ -124,4 +129,5 @@ def sum_by(groups: Tensor, values: Tensor, count: int) -> Tensor:
 
 def batch_size(sizes: np.ndarray, graphs: int, nodes: int) -> int:
     """That many graphs, or fewer where they would hold more than that many nodes."""
-    return int(np.clip(nodes / max(sizes.mean(), 1), min(8, graphs), graphs))
+    graphs_that_fit = nodes / max(sizes.mean(), 1)
+    return int(np.clip(graphs_that_fit, min(SMALLEST_BATCH, graphs), graphs))

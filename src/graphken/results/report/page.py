@@ -14,15 +14,16 @@ from graphken.results.report.colours import KNOWN, Colours, colours_of
 from graphken.results.report.drawings import Drawing, EdgeWeights, drawing
 from graphken.results.report.histograms import Histograms, histograms
 from graphken.results.report.item_map import item_map
+from graphken.results.summary import Summary
 
 MOST_FLAGGED_LISTED = 300
 MOST_DOUBTFUL_LISTED = 20
 LONGEST_TEXT = 160  # in characters, where the template names no other length
 
 
-def page(findings: Findings, summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> str:
+def page(findings: Findings, summary: Summary, tables: dict[str, pd.DataFrame]) -> str:
     """`tables` holds "label_next" and "doubtful"."""
-    screening = summary["job"] == "screen"
+    screening = summary.job == "screen"
     colours = colours_of(findings)
     return _template().render(
         summary=summary,
@@ -33,7 +34,7 @@ def page(findings: Findings, summary: dict[str, Any], tables: dict[str, pd.DataF
         colours=colours,
         map=item_map(findings, colours),
         scores=_score_histograms(findings.items, screening),
-        groups=_group_cards(findings, summary["groups"], colours),
+        groups=_group_cards(findings, summary.groups, colours),
         flagged=_flagged_entries(findings, colours),
         label_next=tables["label_next"].to_dict("records"),
         doubtful=tables["doubtful"].head(MOST_DOUBTFUL_LISTED).to_dict("records"),

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from graphken.core.packed import bounds
+from graphken.core.packed import PackedGraphs, bounds
 from graphken.features.graphs.shapes import largest
 from graphken.kernels.edge_scores import Operands
 from graphken.nn.networks.backbones import glorot
@@ -20,6 +20,8 @@ from graphken.nn.ops.linear import Linear
 from graphken.nn.ops.projection import project
 
 HEADS = 4
+LARGEST_RATING = 30  # Its exponential is far within float32.
+TIE = 1e-5  # Ratings this close differ only by rounding.
 
 
 class Encoded(NamedTuple):
@@ -33,12 +35,17 @@ class Encoded(NamedTuple):
 class GAT(nn.Module):
     """`GATConv` on the same kernel, without the two seconds that PyG takes to import."""
 
-    concat, dropout, negative_slope = True, 0.0, 0.2
+    # What `attend` reads of a layer.
+    concat = True
+    dropout = 0.0
+    negative_slope = 0.2
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.weight, self.bias = glorot(inputs, width), nn.Parameter(torch.zeros(width))
-        self.source, self.target = glorot(HEADS, width // HEADS), glorot(HEADS, width // HEADS)
+        self.weight = glorot(inputs, width)
+        self.bias = nn.Parameter(torch.zeros(width))
+        self.source = glorot(HEADS, width // HEADS)
+        self.target = glorot(HEADS, width // HEADS)
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
         rows, source_terms, target_terms = project(x, self.weight, None, HEADS, self.source, self.target)
@@ -51,21 +58,30 @@ class GraphEncoder(nn.Module):
     def __init__(self, inputs: int, width: int, depth: int, kept: float) -> None:
         super().__init__()
         sizes = [inputs] + [width] * (depth - 1)
-        self.layers, self.kept = nn.ModuleList(GAT(size, width) for size in sizes), kept
+        self.kept = kept
+        self.layers = nn.ModuleList(GAT(size, width) for size in sizes)
         self.rating = nn.Sequential(Linear(width, width // 2), nn.Tanh(), Linear(width // 2, 1, bias=False))
-        self.first, self.norm = Linear(inputs, width), Norm(width)
+        self.first = Linear(inputs, width)  # the way round the first layer
+        self.norm = Norm(width)
 
     def forward(self, batch: Batch) -> Tensor:
-        x, graphs = batch.x, batch.graphs
-        for place, layer in enumerate(self.layers):  # Without a way round them, means blur a small graph to one point.
-            x = elu_(layer(x, batch.edges) + (x if place else self.first(x)))
-        ratings = self.rating(x).clamp(-30, 30)
-        values = ratings.numpy(force=True)[:, 0]
-        # Cut by value, so that nodes which tie are all kept and their order does not matter.
-        last_kept = graphs.starts[:-1] + np.ceil(self.kept * graphs.sizes).astype(int) - 1
-        lowest = values[np.lexsort((-values, graphs.owners))[last_kept[graphs.owners]]]
-        weights = ratings.exp() * torch.as_tensor(values >= lowest - 1e-5)[:, None]
+        x = batch.x
+        for depth, layer in enumerate(self.layers):
+            attended = layer(x, batch.edges)
+            residual = self.first(x) if depth == 0 else x  # Without it, means blur a small graph to one point.
+            x = elu_(attended + residual)
+        ratings = self.rating(x).clamp(-LARGEST_RATING, LARGEST_RATING)
+        is_kept = _among_highest(ratings.numpy(force=True)[:, 0], batch.graphs, self.kept)
+        weights = ratings.exp() * torch.as_tensor(is_kept)[:, None]
         return self.norm(batch.sums(weights * x) / batch.sums(weights).clamp(min=1e-20))
+
+
+def _among_highest(ratings: np.ndarray, graphs: PackedGraphs, share: float) -> np.ndarray:
+    """The cut is by value, so that nodes which tie are all kept and their order does not matter."""
+    highest_first = np.lexsort((-ratings, graphs.owners))
+    last_kept = graphs.starts[:-1] + np.ceil(share * graphs.sizes).astype(int) - 1
+    lowest_kept = ratings[highest_first[last_kept[graphs.owners]]]
+    return ratings >= lowest_kept - TIE
 
 
 class TreeEncoder(nn.Module):
@@ -80,29 +96,43 @@ class TreeEncoder(nn.Module):
         self.readout = nn.Sequential(Norm(height * width), Linear(height * width, outputs))
 
     def forward(self, batch: Batch, groups: np.ndarray) -> Tensor:
-        graphs, x, totals = batch.graphs, batch.x, []
-        below = np.arange(len(x))  # each leaf's ancestor on the level below
-        for level, own in zip(self.levels, [*groups.T[::-1], np.zeros_like(below)], strict=True):
-            counts = largest(own + 1, graphs.starts)
-            above, parents = own + bounds(counts)[graphs.owners], np.empty(len(x), np.int64)
-            parents[below] = above
-            x, below = level(sum_by(torch.as_tensor(parents), x, counts.sum())), above
-            totals.append(sum_by(torch.arange(len(batch)).repeat_interleave(torch.as_tensor(counts)), x, len(batch)))
+        graphs = batch.graphs
+        x = batch.x
+        ancestors_below = np.arange(len(x))  # each leaf's, numbered across the batch
+        roots = np.zeros_like(ancestors_below)
+        finest_first = [*groups.T[::-1], roots]
+        totals = []
+        for level, leaf_groups in zip(self.levels, finest_first, strict=True):
+            group_counts = largest(leaf_groups + 1, graphs.starts)
+            ancestors = leaf_groups + bounds(group_counts)[graphs.owners]
+            parents = np.empty(len(x), np.int64)
+            parents[ancestors_below] = ancestors
+            x = level(sum_by(torch.as_tensor(parents), x, group_counts.sum()))
+            owners = torch.arange(len(batch)).repeat_interleave(torch.as_tensor(group_counts))
+            totals.append(sum_by(owners, x, len(batch)))
+            ancestors_below = ancestors
         return self.readout(torch.cat(totals, 1))
 
 
 class Network(nn.Module):
     def __init__(self, graph: GraphEncoder, tree: TreeEncoder | None, width: int, classes: int) -> None:
         super().__init__()
-        self.graph, self.tree, both = graph, tree, width if tree is None else 2 * width
-        self.classifier, self.joint = Linear(both, classes), two_layers(both, width)
-        self.graph_view, self.tree_view = two_layers(width, width), two_layers(width, width)
+        joint_width = width if tree is None else 2 * width
+        self.graph = graph
+        self.tree = tree
+        self.classifier = Linear(joint_width, classes)
+        self.joint = two_layers(joint_width, width)
+        self.graph_view = two_layers(width, width)
+        self.tree_view = two_layers(width, width)
 
     def forward(self, batch: Batch, groups: np.ndarray) -> Encoded:
-        both = graph = self.graph(batch)
+        graph_vectors = self.graph(batch)
+        vectors = graph_vectors
         tree_view = None
         if self.tree is not None:
-            tree = self.tree(batch, groups)
-            both, tree_view = torch.cat([graph, tree], 1), functional.normalize(self.tree_view(tree))
-        joint, graph_view = functional.normalize(self.joint(both)), functional.normalize(self.graph_view(graph))
-        return Encoded(self.classifier(both), both, joint, graph_view, tree_view)
+            tree_vectors = self.tree(batch, groups)
+            vectors = torch.cat([graph_vectors, tree_vectors], 1)
+            tree_view = functional.normalize(self.tree_view(tree_vectors))
+        joint = functional.normalize(self.joint(vectors))
+        graph_view = functional.normalize(self.graph_view(graph_vectors))
+        return Encoded(self.classifier(vectors), vectors, joint, graph_view, tree_view)

@@ -1,64 +1,100 @@
 """Node networks behind one interface, so that a way of training is written once for all of them."""
 
-from collections.abc import Iterator
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 from torch import Tensor, nn
 
 from graphken.core.encoded import EncodedGraph
 from graphken.features.nodes.hops import Hops
-from graphken.features.nodes.walks import Stored
+from graphken.features.nodes.stored import Stored
 from graphken.methods.nodes.neural import NetworkInput
+from graphken.methods.nodes.scr import sampling
 from graphken.methods.nodes.scr.hop_models import Sizes, hop_model
 from graphken.nn.networks.backbones import backbone
+from graphken.nn.networks.training import Weights, restored
 
-ON_HOPS = ("mlp", "sign", "sagn", "gamlp", "gamlp-jk", "gamlp-deep")
-SAMPLED = ("sage", "cluster", "saint")
-FAN_OUT, WALK_LENGTH, PARTS_PER_BATCH, HEADS = 10, 2, 8, 4
-ROWS_AT_ONCE = 2**12
+HopModelName = Literal["gamlp", "gamlp-jk", "gamlp-deep", "sagn", "sign", "mlp"]
+SampledName = Literal["sage", "cluster", "saint"]  # GraphSAGE's layers, each with a way to draw batches
+BackboneName = Literal[HopModelName, SampledName, "gcn", "gat", "gatv2", "supergat", "oodgat"]
+ON_HOPS = get_args(HopModelName)
+SAMPLED = get_args(SampledName)
+
+HEADS = 4  # of the backbones that attend
+PARTS_PER_BATCH = 8  # ClusterGCN's
+FEWEST_SUBGRAPHS = 2  # in an epoch
+ROWS_AT_ONCE = 2**12  # outside training
+
+Arguments = tuple[Any, ...]  # of a network, which returns logits and a hidden layer
+Outputs = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # from rows to their logits and hidden layer
+
+
+class Batch(NamedTuple):
+    places: np.ndarray  # among the epoch's rows
+    arguments: Callable[[np.ndarray], Arguments]  # for some of the rows at those places
 
 
 @dataclass(eq=False)
-class OnHops:
-    """A batch is any set of rows."""
-
+class Backbone(ABC):
     name: str
     sizes: Sizes
-    prepared: Hops
-    batch: int
-    labels: list[Stored] = field(default_factory=list)
+    hops: Hops
+    batch_size: int
+
+    @abstractmethod
+    def network(self) -> nn.Module: ...
+
+    @abstractmethod
+    def batches(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[Batch]:
+        """One epoch of training on these rows."""
+
+    @abstractmethod
+    def outputs(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Logits and the hidden layer, in evaluation mode and without sampling."""
+
+    def fitted(self, weights: Weights) -> Outputs:
+        return partial(self.outputs, restored(self.network, weights))
+
+    def _shuffled_places(self, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+        return np.array_split(rng.permutation(count), math.ceil(count / self.batch_size))
+
+
+@dataclass(eq=False)
+class OnHops(Backbone):
+    """A network on features that were averaged beforehand. A batch is any set of rows."""
+
+    label_hops: list[Stored]
 
     def network(self) -> nn.Module:
         return hop_model(self.name, self.sizes, len(self._subsets))
 
-    @property
-    def _subsets(self) -> list[list[Stored]]:
-        return self.prepared.features[: 1 if self.sizes.hops == 1 else None]
-
-    def batches(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, Any]]:
-        """An epoch: places among `rows`, each time with whatever `inputs` needs to know of that batch."""
-        for places in np.array_split(rng.permutation(len(rows)), -(-len(rows) // self.batch)):
-            yield places, int(rng.integers(2**62))
-
-    def inputs(self, rows: np.ndarray, drawn: Any = None) -> tuple[Any, ...]:
-        """The network's arguments for these rows. Without `drawn`, nothing is sampled."""
-        hops = np.array([[hop[rows] for hop in subset[: self.sizes.hops]] for subset in self._subsets])
-        return torch.as_tensor(hops), torch.as_tensor(np.array([hop[rows] for hop in self.labels]))
+    def batches(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[Batch]:
+        for places in self._shuffled_places(len(rows), rng):
+            yield Batch(places, self._arguments)
 
     def outputs(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Logits and the hidden layer, in evaluation mode."""
         network.eval()
+        blocks = np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
         with torch.no_grad():
-            found = [
-                network(*self.inputs(part)) for part in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
-            ]
-        logits, hidden = (torch.cat(column).numpy(force=True) for column in zip(*found, strict=True))
-        return logits, hidden
+            logits, hidden = zip(*(network(*self._arguments(block)) for block in blocks), strict=True)
+        return torch.cat(logits).numpy(force=True), torch.cat(hidden).numpy(force=True)
+
+    @property
+    def _subsets(self) -> list[list[Stored]]:
+        """Hop 0 is the same in all, so a network that sees no other needs only one."""
+        return self.hops.features[:1] if self.sizes.hops == 1 else self.hops.features
+
+    def _arguments(self, rows: np.ndarray) -> Arguments:
+        features = np.array([[hop[rows] for hop in subset[: self.sizes.hops]] for subset in self._subsets])
+        labels = np.array([hop[rows] for hop in self.label_hops])
+        return torch.as_tensor(features), torch.as_tensor(labels)
 
 
 class SomeRows(nn.Module):
@@ -72,85 +108,77 @@ class SomeRows(nn.Module):
 
 
 @dataclass(eq=False)
-class OnGraph(OnHops):
+class OnGraph(Backbone):
     """Two layers of message passing, on the whole graph in memory or, in training, on a sampled part of it."""
 
-    whole: tuple[Tensor, Any] = field(init=False)
-    parts: np.ndarray | None = field(default=None, init=False)
+    heads: int
+    whole_graph: Arguments = field(init=False)
 
     def __post_init__(self) -> None:
-        self.whole = self._arguments(slice(0, len(self.prepared.walk)), self.edges)
-
-    @property
-    def edges(self) -> sparse.csr_array:
-        return self.prepared.graph.adjacency
+        self.whole_graph = self._features_and_graph(slice(0, self.hops.graph.node_count), self._edges)
 
     def network(self) -> nn.Module:
-        name, heads = "sage" if self.name in SAMPLED else self.name, 1 if self.name in (*SAMPLED, "gcn") else HEADS
-        inputs, classes, *_, width, _, dropout, _, attention_dropout, _ = self.sizes
-        return SomeRows(backbone(name, inputs, classes, max(1, width // heads), heads, dropout, attention_dropout))
-
-    def batches(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, Any]]:
-        count = max(2, self.edges.shape[0] // self.batch)
-        if self.name == "sage":
-            yield from super().batches(rows, rng)
-        elif self.name not in SAMPLED:
-            yield np.arange(len(rows)), None
-        else:
-            for nodes in self._clusters(count, rng) if self.name == "cluster" else self._walks(count, rng):
-                if len(places := np.flatnonzero(np.isin(rows, nodes))):
-                    yield places, nodes
-
-    def inputs(self, rows: np.ndarray, drawn: Any = None) -> tuple[Any, ...]:
-        if drawn is None:
-            return *self.whole, rows
-        if self.name != "sage":
-            return *self._arguments(drawn, self.edges[drawn][:, drawn]), np.searchsorted(drawn, rows)
-        rng = np.random.default_rng(drawn)
-        first = sampled_edges(self.edges, rows, FAN_OUT, rng)
-        second = sampled_edges(self.edges, np.setdiff1d(first[1], rows), FAN_OUT, rng)
-        targets, sources, weights = map(np.concatenate, zip(first, second, strict=True))
-        nodes = np.union1d(rows, sources)
-        edges = sparse.csr_array((weights, np.searchsorted(nodes, [targets, sources])), (len(nodes), len(nodes)))
-        return *self._arguments(nodes, edges), np.searchsorted(nodes, rows)
-
-    def outputs(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        with torch.no_grad():
-            logits, hidden = network.eval()(*self.inputs(rows))
-        return logits.numpy(force=True), hidden.numpy(force=True)
-
-    def _arguments(self, nodes: Any, edges: sparse.csr_array) -> tuple[Tensor, Any]:
-        form = "neighbour_mean" if self.name in SAMPLED else "convolution" if self.name == "gcn" else "edges"
-        return torch.as_tensor(self.prepared.features[0][0][nodes]), getattr(
-            NetworkInput(EncodedGraph({}, edges)), form
+        sizes = self.sizes
+        heads = 1 if self._layer_name in ("sage", "gcn") else self.heads
+        width = max(1, sizes.width // heads)
+        return SomeRows(
+            backbone(self._layer_name, sizes.inputs, sizes.classes, width, heads, sizes.dropout, sizes.hop_dropout)
         )
 
-    def _clusters(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """ClusterGCN (Chiang et al., KDD 2019). A part is the nodes nearest to one random seed."""
-        if self.parts is None:
-            size = self.edges.shape[0]
-            seeds = np.random.default_rng(0).permutation(size)[: count * PARTS_PER_BATCH]
-            nearest = dijkstra(self.edges, False, seeds, True, unweighted=True, min_only=True)[2]
-            self.parts = np.where(nearest < 0, seeds[np.arange(size) % len(seeds)], nearest)
-        for chosen in np.array_split(rng.permutation(np.unique(self.parts)), count):
-            yield np.flatnonzero(np.isin(self.parts, chosen))
+    def batches(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[Batch]:
+        if self.name == "sage":
+            for places in self._shuffled_places(len(rows), rng):
+                yield Batch(places, partial(self._on_neighbourhood, int(rng.integers(2**62))))
+        elif self.name == "cluster":
+            yield from self._within(sampling.unions_of_parts(self._parts, self._subgraph_count, rng), rows)
+        elif self.name == "saint":
+            yield from self._within(sampling.random_walks(self._edges, self._subgraph_count, rng), rows)
+        else:
+            yield Batch(np.arange(len(rows)), self._on_whole_graph)
 
-    def _walks(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """GraphSAINT (Zeng et al., ICLR 2020): the nodes that short walks from random roots visit."""
-        for _ in range(count):
-            visited = [rng.integers(self.edges.shape[0], size=1 + self.edges.shape[0] // (count * (WALK_LENGTH + 1)))]
-            for _ in range(WALK_LENGTH):
-                visited.append(sampled_edges(self.edges, visited[-1], 1, rng)[1])
-            yield np.unique(np.concatenate(visited))
+    def outputs(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        network.eval()
+        with torch.no_grad():
+            logits, hidden = network(*self._on_whole_graph(rows))
+        return logits.numpy(force=True), hidden.numpy(force=True)
 
+    def fitted(self, weights: Weights) -> Outputs:
+        """One pass serves all blocks of rows."""
+        logits, hidden = super().fitted(weights)(np.arange(self.hops.graph.node_count))
+        return lambda rows: (logits[rows], hidden[rows])
 
-def sampled_edges(
-    edges: sparse.csr_array, nodes: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, ...]:
-    """Targets, sources and weights of up to `count` different edges into each node."""
-    degrees = edges.indptr[nodes + 1] - edges.indptr[nodes]
-    taken = np.minimum(degrees, count)
-    owners, turns = np.nonzero(np.arange(count) < taken[:, None])
-    offsets = ((turns + rng.random(len(nodes))[owners]) * (degrees / taken.clip(1))[owners]).astype(int)
-    places = edges.indptr[nodes[owners]] + np.minimum(offsets, degrees[owners] - 1)
-    return nodes[owners], edges.indices[places], edges.data[places]
+    @property
+    def _edges(self) -> sparse.csr_array:
+        return self.hops.graph.adjacency
+
+    @property
+    def _layer_name(self) -> str:
+        return "sage" if self.name in SAMPLED else self.name
+
+    @property
+    def _subgraph_count(self) -> int:
+        return max(FEWEST_SUBGRAPHS, self.hops.graph.node_count // self.batch_size)
+
+    @cached_property
+    def _parts(self) -> np.ndarray:
+        return sampling.partition(self._edges, self._subgraph_count * PARTS_PER_BATCH)
+
+    def _within(self, subgraphs: Iterator[np.ndarray], rows: np.ndarray) -> Iterator[Batch]:
+        for nodes in subgraphs:
+            places = np.flatnonzero(np.isin(rows, nodes))
+            if len(places):
+                yield Batch(places, partial(self._on_subgraph, nodes))
+
+    def _on_whole_graph(self, rows: np.ndarray) -> Arguments:
+        return *self.whole_graph, rows
+
+    def _on_subgraph(self, nodes: np.ndarray, rows: np.ndarray) -> Arguments:
+        return *self._features_and_graph(nodes, self._edges[nodes][:, nodes]), np.searchsorted(nodes, rows)
+
+    def _on_neighbourhood(self, seed: int, rows: np.ndarray) -> Arguments:
+        nodes, edges = sampling.neighbourhood(self._edges, rows, np.random.default_rng(seed))
+        return *self._features_and_graph(nodes, edges), np.searchsorted(nodes, rows)
+
+    def _features_and_graph(self, nodes: slice | np.ndarray, edges: sparse.csr_array) -> Arguments:
+        graph = NetworkInput(EncodedGraph({}, edges)).graph_for(self._layer_name)
+        return torch.as_tensor(self.hops.unsmoothed[nodes]), graph

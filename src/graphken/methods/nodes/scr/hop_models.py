@@ -5,7 +5,10 @@ SIGN (Frasca et al., 2020), SAGN (Sun et al., 2021) and GAMLP (Zhang et al., 202
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +18,14 @@ from graphken.nn.networks.graph_encoders import Norm
 from graphken.nn.ops.dropout import Dropout
 from graphken.nn.ops.linear import Linear
 
+# The papers' architectures.
 LABEL_LAYERS = 4
+SIGN_HEAD_LAYERS = 2
+HEAD_LAYERS = 4  # GAMLP's
+DEEP_HEAD_LAYERS = 6
+NEGATIVE_SLOPE = 0.2  # of the attention over hops
+
+GAMLPForm = Literal["recursive", "jk", "deep"]  # "deep" is that for papers100M, which attends over label hops too.
 
 
 class Sizes(NamedTuple):
@@ -31,6 +41,17 @@ class Sizes(NamedTuple):
     label_dropout: float
 
 
+def mlp(
+    inputs: int, width: int, outputs: int, layers: int, dropout: float, activation: type = nn.PReLU
+) -> nn.Sequential:
+    shared_activation = activation()
+    steps = []
+    for _ in range(layers - 1):
+        steps += [_before_norm(inputs, width), Norm(width), shared_activation, Dropout(dropout)]
+        inputs = width
+    return nn.Sequential(*steps, Linear(inputs, outputs))
+
+
 def _before_norm(inputs: int, outputs: int) -> Linear:
     """Normalisation cancels the bias. Trained, it would only wander, and the running mean would lag behind it."""
     layer = Linear(inputs, outputs)
@@ -38,22 +59,28 @@ def _before_norm(inputs: int, outputs: int) -> Linear:
     return layer
 
 
-def mlp(
-    inputs: int, width: int, outputs: int, layers: int, dropout: float, activation: type = nn.PReLU
-) -> nn.Sequential:
-    shared, sizes = activation(), [inputs] + [width] * (layers - 1)
-    hidden = (
-        step for size in sizes[:-1] for step in (_before_norm(size, width), Norm(width), shared, Dropout(dropout))
+def _hop_encoders(inputs: int, hops: int, sizes: Sizes, activation: type = nn.PReLU) -> nn.ModuleList:
+    return nn.ModuleList(
+        mlp(inputs, sizes.width, sizes.width, sizes.layers, sizes.dropout, activation) for _ in range(hops)
     )
-    return nn.Sequential(*hidden, Linear(sizes[-1], outputs))
 
 
 def _encoded(encoders: nn.ModuleList, hops: Tensor) -> Tensor:
     return torch.stack([encoder(hop) for encoder, hop in zip(encoders, hops, strict=True)])
 
 
+def _side_by_side(encoded: Tensor) -> Tensor:
+    return torch.cat(encoded.unbind(), dim=1)
+
+
 def _weighted(weights: Tensor, encoded: Tensor) -> Tensor:
     return (weights * encoded).sum(0)
+
+
+def _logits_and_hidden(layers: nn.Sequential, x: Tensor) -> tuple[Tensor, Tensor]:
+    """The hidden layer is taken before the last dropout and linear layer."""
+    hidden = layers[:-2](x)
+    return layers[-2:](hidden), hidden
 
 
 class MLP(nn.Module):
@@ -62,44 +89,52 @@ class MLP(nn.Module):
         self.drop = Dropout(sizes.input_dropout)
         self.layers = mlp(sizes.inputs, sizes.width, sizes.classes, sizes.layers + 1, sizes.dropout)
 
-    def forward(self, hops: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.layers[:-2](self.drop(hops[0]))
-        return self.layers[-2:](hidden), hidden
+    def forward(self, hops: Tensor, _labels: Tensor) -> tuple[Tensor, Tensor]:
+        return _logits_and_hidden(self.layers, self.drop(hops[0]))
 
 
 class SIGN(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        inputs, classes, hops, _, width, layers, dropout, input_dropout, *_ = sizes
-        self.drop = Dropout(input_dropout)
-        self.encoders = nn.ModuleList(mlp(inputs, width, width, layers, dropout) for _ in range(hops))
-        self.head = nn.Sequential(nn.PReLU(), Dropout(dropout), *mlp(hops * width, width, classes, 2, dropout))
+        self.drop = Dropout(sizes.input_dropout)
+        self.encoders = _hop_encoders(sizes.inputs, sizes.hops, sizes)
+        classifier = mlp(sizes.hops * sizes.width, sizes.width, sizes.classes, SIGN_HEAD_LAYERS, sizes.dropout)
+        self.head = nn.Sequential(nn.PReLU(), Dropout(sizes.dropout), *classifier)
 
-    def forward(self, hops: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.head[:-2](torch.cat([*_encoded(self.encoders, self.drop(hops))], 1))
-        return self.head[-2:](hidden), hidden
+    def forward(self, hops: Tensor, _labels: Tensor) -> tuple[Tensor, Tensor]:
+        return _logits_and_hidden(self.head, _side_by_side(_encoded(self.encoders, self.drop(hops))))
 
 
 class SAGN(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        inputs, classes, hops, label_hops, width, layers, dropout, input_dropout, hop_dropout, label_dropout = sizes
-        self.drop, self.drop_hops = Dropout(input_dropout), Dropout(hop_dropout)
-        self.encoders = nn.ModuleList(mlp(inputs, width, width, layers, dropout, nn.ReLU) for _ in range(hops))
-        self.attention, self.residual = nn.Parameter(torch.zeros(2, width, 1)), Linear(inputs, width, bias=False)
+        width = sizes.width
+        self.drop = Dropout(sizes.input_dropout)
+        self.drop_hops = Dropout(sizes.hop_dropout)
+        self.encoders = _hop_encoders(sizes.inputs, sizes.hops, sizes, nn.ReLU)
+        self.attention = nn.Parameter(torch.zeros(2, width, 1))  # for the hop itself, and for hop 0
+        self.residual = Linear(sizes.inputs, width, bias=False)
         self.norm = Norm(width)
-        self.head = nn.Sequential(nn.ReLU(), Dropout(dropout), *mlp(width, width, classes, layers, dropout, nn.ReLU))
-        self.labels = (
-            mlp(classes, width, classes, LABEL_LAYERS, max(dropout, label_dropout), nn.ReLU) if label_hops else None
-        )
+        classifier = mlp(width, width, sizes.classes, sizes.layers, sizes.dropout, nn.ReLU)
+        self.head = nn.Sequential(nn.ReLU(), Dropout(sizes.dropout), *classifier)
+        self.labels = None
+        if sizes.label_hops:
+            dropout = max(sizes.dropout, sizes.label_dropout)
+            self.labels = mlp(sizes.classes, width, sizes.classes, LABEL_LAYERS, dropout, nn.ReLU)
 
     def hop_weights(self, encoded: Tensor) -> Tensor:
-        return functional.leaky_relu(encoded @ self.attention[0] + encoded[0] @ self.attention[1], 0.2).softmax(0)
+        scores = encoded @ self.attention[0] + encoded[0] @ self.attention[1]
+        return functional.leaky_relu(scores, NEGATIVE_SLOPE).softmax(0)
 
     def forward(self, hops: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        encoded = _encoded(self.encoders, hops := self.drop(hops))
-        hidden = self.norm(_weighted(self.drop_hops(self.hop_weights(encoded)), encoded) + self.residual(hops[0]))
-        return self.head(hidden) + (0 if self.labels is None else self.labels(labels[-1])), hidden
+        hops = self.drop(hops)
+        encoded = _encoded(self.encoders, hops)
+        weights = self.drop_hops(self.hop_weights(encoded))
+        hidden = self.norm(_weighted(weights, encoded) + self.residual(hops[0]))
+        logits = self.head(hidden)
+        if self.labels is not None:
+            logits = logits + self.labels(labels[-1])
+        return logits, hidden
 
 
 class Head(nn.Module):
@@ -107,45 +142,52 @@ class Head(nn.Module):
 
     def __init__(self, inputs: int, width: int, outputs: int, layers: int, dropout: float) -> None:
         super().__init__()
-        shapes = zip([inputs] + [width] * (layers - 1), [width] * (layers - 1) + [outputs], strict=True)
-        self.layers = nn.ModuleList(nn.Sequential(Linear(*shape, bias=False), Norm(shape[1])) for shape in shapes)
+        widths = [inputs] + [width] * (layers - 1) + [outputs]
+        self.layers = nn.ModuleList(
+            nn.Sequential(Linear(before, after, bias=False), Norm(after)) for before, after in pairwise(widths)
+        )
         self.between = nn.Sequential(nn.PReLU(), Dropout(dropout))
 
     def forward(self, x: Tensor) -> Tensor:
-        def layer(place: int, mixed: Tensor, given: Tensor) -> Tensor:
-            out = self.layers[place](mixed)
-            return out + given if out.shape == given.shape else out
+        first_layer, *middle_layers, last_layer = self.layers
+        first_output = _plus_input(first_layer(x), x)
+        x = self.between(first_output)
+        for layer in middle_layers:
+            x = self.between(_plus_input(layer((x + first_output) / 2), x))
+        return _plus_input(last_layer(x), x)
 
-        first = x = layer(0, x, x)
-        for place in range(1, len(self.layers)):
-            x = self.between(x)
-            x = layer(place, (x + first) / 2 if place < len(self.layers) - 1 else x, x)
-        return x
+
+def _plus_input(output: Tensor, x: Tensor) -> Tensor:
+    """A residual connection, where the widths allow one."""
+    return output + x if output.shape == x.shape else output
 
 
 class HopAttention(nn.Module):
     """Encodes each hop and weighs it against a reference: the hops before it ("recursive"), or all of them."""
 
-    def __init__(self, form: str, inputs: int, hops: int, sizes: Sizes) -> None:
+    def __init__(self, form: GAMLPForm, inputs: int, hops: int, sizes: Sizes) -> None:
         super().__init__()
-        width, dropout = sizes.width, sizes.dropout
-        self.encoders = nn.ModuleList(mlp(inputs, width, width, sizes.layers, dropout) for _ in range(hops))
-        self.score, self.drop = Linear(2 * width, 1), Dropout(sizes.hop_dropout)
-        self.activation = nn.Sigmoid() if form == "deep" else nn.LeakyReLU(0.2)
+        width = sizes.width
+        self.encoders = _hop_encoders(inputs, hops, sizes)
+        self.score = Linear(2 * width, 1)
+        self.drop = Dropout(sizes.hop_dropout)
+        self.activation = nn.Sigmoid() if form == "deep" else nn.LeakyReLU(NEGATIVE_SLOPE)
         self.reference = None
         if form != "recursive":
-            self.reference = nn.Sequential(Head(hops * width, width, width, 4, dropout), nn.PReLU(), Dropout(dropout))
+            head = Head(hops * width, width, width, HEAD_LAYERS, sizes.dropout)
+            self.reference = nn.Sequential(head, nn.PReLU(), Dropout(sizes.dropout))
 
     def hop_weights(self, encoded: Tensor) -> Tensor:
         # The score is linear in the reference, so the reference's part can be summed as one number per row.
-        of_reference, of_hop = self.score.weight.view(2, -1, 1)
-        own = encoded @ of_hop + self.score.bias
+        for_reference, for_hop = self.score.weight.view(2, -1, 1)
+        hop_terms = encoded @ for_hop + self.score.bias
         if self.reference is not None:
-            return self.activation(own + self.reference(torch.cat([*encoded], 1)) @ of_reference).softmax(0)
-        earlier = encoded @ of_reference
-        scores = self.activation(own[:1] + earlier[:1])
+            return self.activation(hop_terms + self.reference(_side_by_side(encoded)) @ for_reference).softmax(0)
+        reference_terms = encoded @ for_reference
+        scores = self.activation(hop_terms[:1] + reference_terms[:1])
         for hop in range(1, len(encoded)):
-            scores = torch.cat([scores, self.activation(own[hop] + _weighted(scores.softmax(0), earlier[:hop]))[None]])
+            score = self.activation(hop_terms[hop] + _weighted(scores.softmax(0), reference_terms[:hop]))
+            scores = torch.cat([scores, score[None]])
         return scores.softmax(0)
 
     def forward(self, hops: Tensor) -> Tensor:
@@ -154,31 +196,44 @@ class HopAttention(nn.Module):
 
 
 class GAMLP(nn.Module):
-    """The form is "recursive", "jk", or "deep": that for papers100M, which attends over label hops too."""
-
-    def __init__(self, sizes: Sizes, form: str) -> None:
+    def __init__(self, sizes: Sizes, form: GAMLPForm) -> None:
         super().__init__()
-        inputs, classes, hops, label_hops, width, _, dropout, input_dropout, _, label_dropout = sizes
+        width = sizes.width
         deep = form == "deep"
-        self.drop, self.drop_labels = Dropout(input_dropout), Dropout(label_dropout)
-        self.attention = HopAttention(form, inputs, hops, sizes)
-        self.residual = None if deep else Linear(inputs, width)
-        self.head = nn.Sequential(nn.PReLU(), Dropout(dropout), Head(width, width, classes, 6 if deep else 4, dropout))
-        self.label_attention = HopAttention(form, classes, label_hops, sizes) if deep and label_hops else None
-        self.labels = mlp(width if deep else classes, width, classes, LABEL_LAYERS, dropout) if label_hops else None
+        self.drop = Dropout(sizes.input_dropout)
+        self.drop_labels = Dropout(sizes.label_dropout)
+        self.attention = HopAttention(form, sizes.inputs, sizes.hops, sizes)
+        self.residual = None if deep else Linear(sizes.inputs, width)
+        head = Head(width, width, sizes.classes, DEEP_HEAD_LAYERS if deep else HEAD_LAYERS, sizes.dropout)
+        self.head = nn.Sequential(nn.PReLU(), Dropout(sizes.dropout), head)
+        self.label_attention = None
+        self.labels = None
+        if sizes.label_hops:
+            if deep:
+                self.label_attention = HopAttention(form, sizes.classes, sizes.label_hops, sizes)
+            self.labels = mlp(width if deep else sizes.classes, width, sizes.classes, LABEL_LAYERS, sizes.dropout)
 
     def forward(self, hops: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.attention(hops := self.drop(hops))
-        hidden = hidden if self.residual is None else hidden + self.residual(hops[0])
+        hops = self.drop(hops)
+        hidden = self.attention(hops)
+        if self.residual is not None:
+            hidden = hidden + self.residual(hops[0])
+        logits = self.head(hidden)
         if self.labels is None:
-            return self.head(hidden), hidden
+            return logits, hidden
         if self.label_attention is None:
-            return self.head(hidden) + self.labels(self.drop_labels(labels[-1])), hidden
-        toward_last = torch.cos(math.pi * torch.arange(len(labels)) / (2 * len(labels))) * (
-            torch.arange(len(labels)) > 0
-        )
-        mixed = torch.lerp(labels, labels[-1], toward_last[:, None, None])
-        return self.head(hidden) + self.labels(self.label_attention(self.drop_labels(mixed))), hidden
+            label_inputs = self.drop_labels(labels[-1])
+        else:
+            label_inputs = self.label_attention(self.drop_labels(_toward_last_hop(labels)))
+        return logits + self.labels(label_inputs), hidden
+
+
+def _toward_last_hop(labels: Tensor) -> Tensor:
+    """GAMLP's last residual connection: each label hop but the first is mixed with the last, the early ones most."""
+    count = len(labels)
+    shares = torch.cos(math.pi * torch.arange(count) / (2 * count))
+    shares[0] = 0
+    return torch.lerp(labels, labels[-1], shares[:, None, None])
 
 
 class OverSubsets(nn.Module):
@@ -187,15 +242,23 @@ class OverSubsets(nn.Module):
     def __init__(self, network: nn.Module, subsets: int, sizes: Sizes) -> None:
         super().__init__()
         self.network = network
-        self.weights = (
-            nn.Parameter(torch.full((subsets, sizes.hops, 1, sizes.inputs), 1 / subsets)) if subsets > 1 else None
-        )
+        self.weights = None
+        if subsets > 1:
+            self.weights = nn.Parameter(torch.full((subsets, sizes.hops, 1, sizes.inputs), 1 / subsets))
 
     def forward(self, hops: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         return self.network(hops[0] if self.weights is None else _weighted(self.weights, hops), labels)
 
 
+HOP_MODELS: dict[str, Callable[[Sizes], nn.Module]] = {
+    "mlp": MLP,
+    "sign": SIGN,
+    "sagn": SAGN,
+    "gamlp": partial(GAMLP, form="recursive"),
+    "gamlp-jk": partial(GAMLP, form="jk"),
+    "gamlp-deep": partial(GAMLP, form="deep"),
+}
+
+
 def hop_model(name: str, sizes: Sizes, subsets: int = 1) -> nn.Module:
-    forms = {"gamlp": "recursive", "gamlp-jk": "jk", "gamlp-deep": "deep"}
-    network = GAMLP(sizes, forms[name]) if name in forms else {"mlp": MLP, "sign": SIGN, "sagn": SAGN}[name](sizes)
-    return OverSubsets(network, subsets, sizes)
+    return OverSubsets(HOP_MODELS[name](sizes), subsets, sizes)

@@ -4,62 +4,93 @@ Consistency training makes the network sure of unknown nodes too. So by default 
 network, and the score from the network as it was before that training began.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 from torch import nn
 
+from graphken.arrays import Integers
 from graphken.core import operators
 from graphken.core.encoded import EncodedGraph
-from graphken.core.method import Output, State, TrainingLabels
-from graphken.evidence import logits as logit_scores
+from graphken.core.method import BaseMethod, Output, TrainingLabels
+from graphken.evidence.class_means import ClassMeans
+from graphken.evidence.logits import LOGIT_SCORES, entropy
+from graphken.evidence.weighing import Scores, WeightedSum
 from graphken.features.clusters import sums_by
-from graphken.features.embedding import unit
-from graphken.features.nodes.hops import Hops, hops_of, label_hops
-from graphken.features.nodes.walks import Stored
+from graphken.features.embedding import Centring, unit
+from graphken.features.nodes.hops import Hops, Reductions, hops_of
+from graphken.features.nodes.stored import Stored
 from graphken.kernels.propagate import multiplier
-from graphken.learners.smoothing import STEPS, correct_and_smooth
-from graphken.methods.nodes.neural import is_small
-from graphken.methods.nodes.scr.backbones import ON_HOPS, OnGraph, OnHops
-from graphken.methods.nodes.scr.consistency import Consistency, Earlier, Training
+from graphken.learners.smoothing import CorrectAndSmooth
+from graphken.methods.nodes.neural import LatestPass, is_small
+from graphken.methods.nodes.scr.backbones import HEADS, ON_HOPS, Backbone, BackboneName, OnGraph, OnHops, Outputs
+from graphken.methods.nodes.scr.consistency import Consistency, EarlierStage, Trained, Training
 from graphken.methods.nodes.scr.hop_models import Sizes
 from graphken.methods.settings import Count, Share, Whole
-from graphken.nn.networks.training import restored
+from graphken.nn.networks.training import Weights
+from graphken.persistence.codec import StateError
 from graphken.runtime import sweeps
 from graphken.runtime.checkpoints import Checkpoint
 
-Backbone = Literal[
-    "gamlp",
-    "gamlp-jk",
-    "gamlp-deep",
-    "sagn",
-    "sign",
-    "mlp",
-    "sage",
-    "cluster",
-    "saint",
-    "gcn",
-    "gat",
-    "gatv2",
-    "supergat",
-    "oodgat",
-]
-SAMPLE = 5000
-Outputs = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+SAMPLE = 5000  # nodes, on which the kinds of evidence are scaled
+IMPORTANCE = {"entropy": 1.0, "class means": 1.0}
+
+# For the estimate of disk space.
+BYTES_PER_CELL = 2  # Large graphs are stored in half precision.
+MATRICES_BESIDES_HOPS = 3
 
 
-class Fitted(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Networks:
+    """All that classifies. The labels are part of it, since they are spread over whichever graph it meets."""
+
+    rows: Integers
+    classes: Integers
+    class_count: int
+    stages: list[Weights]
+    warm: Weights  # the first stage's, at the end of its warm-up
+    heads: int  # of a backbone that attends
+    smoothing: CorrectAndSmooth | None
+
+    def __post_init__(self) -> None:
+        if len(self.rows) != len(self.classes) or not self.stages:
+            raise StateError("the networks lack a label or a stage")
+
+    @property
+    def labels(self) -> TrainingLabels:
+        return TrainingLabels(self.rows, self.classes, self.class_count)
+
+
+@dataclass(frozen=True, eq=False)
+class SCRFit:
+    networks: Networks
+    centring: Centring  # of the nodes' surroundings
+    class_means: ClassMeans  # of the centred surroundings
+    weighted_sum: WeightedSum
+
+
+class Classifiers(NamedTuple):
+    """The networks, ready to run on one graph."""
+
     scoring: Outputs
     final: Outputs
-    smoothed: np.ndarray | None
+    smoothed: np.ndarray | None  # all nodes' probabilities after Correct & Smooth
+
+
+@dataclass(eq=False)
+class SCRInput:
+    hops: Hops
+    latest: LatestPass[Classifiers] | None = field(default=None, init=False)
 
 
 @dataclass(frozen=True)
-class SCR(Consistency):
-    backbone: Backbone = "sagn"
+class SCR(Consistency, BaseMethod[Reductions, SCRFit]):
+    backbone: BackboneName = "sagn"
     hops: Count = 3
     label_hops: Whole = 0
     columns: Count = 128  # Sparse or wider features are reduced to this many.
@@ -80,131 +111,188 @@ class SCR(Consistency):
     score: Literal["both", "energy", "entropy", "msp"] = "both"  # the entropy, and the distance from the labels
     score_from: Literal["warm-up", "final"] = "warm-up"
 
-    takes_types: ClassVar[bool] = True
+    learned_type = Reductions
+    fit_type = SCRFit
+    takes_types = True
 
-    def bytes_per_node(self, features: int, subsets: int) -> int:
-        return 2 * min(features or self.columns, self.columns) * (3 + self.hops * subsets)
-
-    def fits_in_threads(self, prepared: Hops) -> bool:
-        holds_all_nodes = self.label_hops or self.stages > 1 or self.correct or self.smooth
-        return is_small(prepared.graph) or (self.backbone in ON_HOPS and not holds_all_nodes)
-
-    def prepare(self, data: EncodedGraph, learned: State | None = None) -> Hops:
-        return hops_of(data, self.hops, self.columns, self.symmetric, learned or {})
+    def prepare(self, data: EncodedGraph, learned: Reductions | None = None) -> SCRInput:
+        return SCRInput(hops_of(data, self.hops, self.columns, self.symmetric, learned))
 
     def fit(
         self,
-        prepared: Hops,
+        prepared: SCRInput,
         training_labels: TrainingLabels,
         rng: np.random.Generator,
         merit: Callable[[Outputs], float] | None = None,
-        **stopping: Any,
-    ) -> State:
-        """Each stage after the first trains a fresh network, taught by the one before (RLU)."""
-        rows, classes, class_count = training_labels
-        state: State = {"rows": rows, "labels": classes, "classes": class_count, "stages": []}
-        earlier = None
-        for stage in range(self.stages):
-            backbone, seed = self._backbone(prepared, training_labels, earlier), int(rng.integers(2**62))
-            checkpoint = Checkpoint(
-                self, training_labels, seed, prepared.features[0][-1].array, prepared.graph.adjacency
-            )
-            judge = (
-                None if merit is None else lambda network, own=backbone: merit(lambda rows: own.outputs(network, rows))
-            )
-            training = Training(
-                self, backbone, training_labels, self.stage_epochs if stage else self.epochs, earlier, seed
-            )
-            weights = training.run(checkpoint, judge, **stopping)
-            state["stages"].append(weights["weights"])
-            state.setdefault("warm", weights["warm"])
-            if stage + 1 < self.stages:
-                earlier = self._sure_of(self._outputs(backbone, weights["weights"]), prepared, training_labels)
-        return state | self._scale_of_score(state, prepared, rng)
+        patience: float = math.inf,
+    ) -> SCRFit:
+        hops = prepared.hops
+        stages = self._trained_stages(hops, training_labels, rng, merit, patience)
+        networks = Networks(
+            *training_labels,
+            stages=[stage.final for stage in stages],
+            warm=stages[0].warm,
+            heads=HEADS,
+            smoothing=CorrectAndSmooth(self.correct, self.smooth) if self.correct or self.smooth else None,
+        )
 
-    def apply(self, state: State, prepared: Hops, rows: np.ndarray) -> Output:
-        fitted = self._fitted(state, prepared)
-        logits, hidden = fitted.final(rows)
-        chances = softmax(logits, axis=1) if fitted.smoothed is None else fitted.smoothed[rows]
-        logits = logits if fitted.scoring is fitted.final else fitted.scoring(rows)[0]
+        sample = np.sort(rng.permutation(len(hops.graph))[:SAMPLE])
+        surroundings = hops.surroundings(sample)
+        centring = Centring(surroundings.mean(axis=0))
+        class_means = _class_means(hops, centring, training_labels)
+        logits, _ = self._classifiers(networks, prepared).scoring(sample)
+        evidence = _evidence(logits, centring.transform(surroundings), class_means)
+        return SCRFit(networks, centring, class_means, WeightedSum.fit(evidence, IMPORTANCE))
+
+    def apply(self, state: SCRFit, prepared: SCRInput, rows: np.ndarray) -> Output:
+        classifiers = self._classifiers(state.networks, prepared)
+        logits, hidden = classifiers.final(rows)
+        probabilities = softmax(logits, axis=1) if classifiers.smoothed is None else classifiers.smoothed[rows]
+        if classifiers.scoring is not classifiers.final:
+            logits, _ = classifiers.scoring(rows)
         if self.score == "both":
-            return Output(
-                chances, state["score_weights"] @ _doubt_and_distance(state, logits, prepared.points(rows)), hidden
+            points = state.centring.transform(prepared.hops.surroundings(rows))
+            score = state.weighted_sum.score(_evidence(logits, points, state.class_means))
+        else:
+            score = LOGIT_SCORES[self.score](logits)
+        return Output(probabilities, score, hidden)
+
+    def learned_in(self, prepared: SCRInput) -> Reductions:
+        return prepared.hops.reductions
+
+    def renumbered(self, state: SCRFit, new_rows: Callable[[np.ndarray], np.ndarray]) -> SCRFit:
+        return replace(state, networks=replace(state.networks, rows=new_rows(state.networks.rows)))
+
+    def fits_in_threads(self, prepared: SCRInput) -> bool:
+        holds_all_nodes = self.label_hops or self.stages > 1 or self.correct or self.smooth
+        return is_small(prepared.hops.graph) or (self.backbone in ON_HOPS and not holds_all_nodes)
+
+    def bytes_per_node(self, features: int, subsets: int) -> int:
+        width = min(features or self.columns, self.columns)
+        return BYTES_PER_CELL * width * (MATRICES_BESIDES_HOPS + self.hops * subsets)
+
+    def _trained_stages(
+        self,
+        hops: Hops,
+        labels: TrainingLabels,
+        rng: np.random.Generator,
+        merit: Callable[[Outputs], float] | None,
+        patience: float,
+    ) -> list[Trained]:
+        """Each stage after the first trains a fresh network, taught by the one before (RLU)."""
+        stages = []
+        earlier = None
+        for number in range(self.stages):
+            backbone = self._backbone(hops, labels, HEADS, earlier)
+            seed = int(rng.integers(2**62))
+            epochs = self.epochs if number == 0 else self.stage_epochs
+            checkpoint = Checkpoint(self, labels, seed, hops.features[0][-1].array, hops.graph.adjacency)
+            merit_of_network = None if merit is None else partial(_merit_of, merit, backbone)
+            trained = Training(self, backbone, labels, epochs, earlier, seed).run(
+                checkpoint, merit_of_network, patience
             )
-        return Output(chances, getattr(logit_scores, self.score)(logits), hidden)
+            stages.append(trained)
+            if number + 1 < self.stages:
+                earlier = self._as_earlier_stage(backbone.fitted(trained.final), hops.graph, labels)
+        return stages
 
-    def _scale_of_score(self, state: State, prepared: Hops, rng: np.random.Generator) -> State:
-        sample = np.sort(rng.permutation(len(prepared.graph))[:SAMPLE])
-        points, sums = prepared.points(sample), np.zeros(())
-        for block in sweeps.blocks(len(state["rows"])):
-            labelled = unit(prepared.points(state["rows"][block]) - points.mean(0))
-            sums = sums + sums_by(state["labels"][block], labelled, state["classes"])
-        found = {"centre": points.mean(0), "means": unit(sums).astype(np.float32)}
-        parts = _doubt_and_distance(found, self._fitted(state, prepared).scoring(sample)[0], points)
-        return found | {"score_weights": 1 / parts.std(1).clip(1e-6)}
+    def _backbone(self, hops: Hops, labels: TrainingLabels, heads: int, earlier: EarlierStage | None) -> Backbone:
+        sees_hops = self.backbone in ON_HOPS and self.backbone != "mlp"
+        sizes = Sizes(
+            inputs=hops.unsmoothed.width,
+            classes=labels.class_count,
+            hops=1 + self.hops if sees_hops else 1,
+            label_hops=self._label_hops_seen,
+            width=self.width,
+            layers=self.layers,
+            dropout=self.dropout,
+            input_dropout=self.input_dropout,
+            hop_dropout=self.hop_dropout,
+            label_dropout=self.label_dropout,
+        )
+        if self.backbone not in ON_HOPS:
+            return OnGraph(self.backbone, sizes, hops, self.batch, heads)
+        label_rows = partial(_label_rows, labels, earlier, hops.graph.node_count)
+        label_hops = hops.of_labels(label_rows, labels.class_count, self.label_hops, last=sizes.label_hops)
+        return OnHops(self.backbone, sizes, hops, self.batch, label_hops)
 
-    def _backbone(self, prepared: Hops, labels: TrainingLabels, earlier: Earlier | None) -> OnHops:
-        seen = {"gamlp-deep": self.label_hops}.get(self.backbone, min(self.label_hops, self.backbone in ON_HOPS[2:]))
-        rates = self.dropout, self.input_dropout, self.hop_dropout, self.label_dropout
-        hops = 1 + self.hops * (self.backbone in ON_HOPS[1:])
-        sizes = Sizes(prepared.features[0][0].width, labels.class_count, hops, seen, self.width, self.layers, *rates)
+    @property
+    def _label_hops_seen(self) -> int:
+        """The deep GAMLP attends over all of them. The other networks that take labels see only the last."""
+        if self.backbone == "gamlp-deep":
+            return self.label_hops
+        if self.backbone in ("sagn", "gamlp", "gamlp-jk"):
+            return min(self.label_hops, 1)
+        return 0
 
-        # So that the inputs are about 1 however few the labels are.
-        scale = len(prepared.walk) / (len(labels.rows) + (0 if earlier is None else len(earlier.rows)))
+    def _as_earlier_stage(self, outputs: Outputs, graph: EncodedGraph, labels: TrainingLabels) -> EarlierStage:
+        probabilities = _probabilities(outputs, len(graph), labels.class_count, graph.plan.half_precision)
+        confidence = np.concatenate([probabilities[block].max(axis=1) for block in sweeps.blocks(len(graph))])
+        is_confident = confidence > self.stage_threshold
+        is_confident[labels.rows] = False
+        return EarlierStage(np.flatnonzero(is_confident), probabilities)
 
-        def given(block: slice) -> np.ndarray:
-            rows = np.zeros((block.stop - block.start, labels.class_count), np.float32)
-            if earlier is not None:
-                sure = earlier.rows[slice(*np.searchsorted(earlier.rows, [block.start, block.stop]))]
-                rows[sure - block.start] = earlier.chances[sure]
-            here = (labels.rows >= block.start) & (labels.rows < block.stop)
-            rows[labels.rows[here] - block.start, labels.classes[here]] = 1
-            return rows * scale
-
-        spread = label_hops(prepared.walk, given, labels.class_count, self.label_hops, seen)
-        return (OnHops if self.backbone in ON_HOPS else OnGraph)(self.backbone, sizes, prepared, self.batch, spread)
-
-    def _outputs(self, backbone: OnHops, weights: State) -> Outputs:
-        network: nn.Module = restored(backbone.network, weights)
-        if not isinstance(backbone, OnGraph):
-            return lambda rows: backbone.outputs(network, rows)
-        logits, hidden = backbone.outputs(network, np.arange(len(backbone.prepared.walk)))
-        return lambda rows: (logits[rows], hidden[rows])
-
-    def _sure_of(self, outputs: Outputs, prepared: Hops, labels: TrainingLabels) -> Earlier:
-        chances = _chances(outputs, len(prepared.graph), labels.class_count)
-        sure = np.concatenate([chances[block].max(1) > self.stage_threshold for block in sweeps.blocks(len(chances))])
-        sure[labels.rows] = False
-        return Earlier(np.flatnonzero(sure), chances)
-
-    def _fitted(self, state: State, prepared: Hops) -> Fitted:
-        """The label inputs depend on the graph and on the stages before, so they are made again from the weights."""
+    def _classifiers(self, networks: Networks, prepared: SCRInput) -> Classifiers:
         latest = prepared.latest
-        if latest and latest[0] == self and latest[1] is state["stages"] and latest[2] is state["rows"]:
-            return latest[3]
-        labels = TrainingLabels(state["rows"], state["labels"], state["classes"])
-        backbone = self._backbone(prepared, labels, None)
-        early = self._outputs(backbone, state["warm"]) if self.score_from == "warm-up" else None
-        for weights in state["stages"][:-1] if backbone.labels else ():
-            backbone = self._backbone(
-                prepared, labels, self._sure_of(self._outputs(backbone, weights), prepared, labels)
-            )
-        final, smoothed = self._outputs(backbone, state["stages"][-1]), None
-        if self.correct or self.smooth:
-            edges, count = operators.symmetrically_normalised(prepared.graph.undirected), prepared.graph.node_count
-            step = multiplier(edges, 2 * STEPS * labels.class_count)
-            chances = _chances(final, count, labels.class_count)
-            smoothed = correct_and_smooth(chances[slice(0, count)], labels, step, self.correct, self.smooth)
-        prepared.latest = latest = self, state["stages"], state["rows"], Fitted(early or final, final, smoothed)
-        return latest[3]
+        if latest is None or not latest.is_of(self, networks):
+            latest = LatestPass(self, networks, self._restored(networks, prepared.hops))
+            prepared.latest = latest
+        return latest.result
+
+    def _restored(self, networks: Networks, hops: Hops) -> Classifiers:
+        labels = networks.labels
+        backbone = self._backbone(hops, labels, networks.heads, earlier=None)
+        warm = backbone.fitted(networks.warm) if self.score_from == "warm-up" else None
+        if self._label_hops_seen:  # These inputs depend on the graph and on the stages before, so they are made again.
+            for weights in networks.stages[:-1]:
+                earlier = self._as_earlier_stage(backbone.fitted(weights), hops.graph, labels)
+                backbone = self._backbone(hops, labels, networks.heads, earlier)
+        final = backbone.fitted(networks.stages[-1])
+        smoothed = None if networks.smoothing is None else _smoothed(networks.smoothing, final, hops.graph, labels)
+        return Classifiers(warm or final, final, smoothed)
 
 
-def _doubt_and_distance(state: State, logits: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return np.array([logit_scores.entropy(logits), -(unit(points - state["centre"]) @ state["means"].T).max(1)])
+def _merit_of(merit: Callable[[Outputs], float], backbone: Backbone, network: nn.Module) -> float:
+    return merit(partial(backbone.outputs, network))
 
 
-def _chances(outputs: Outputs, count: int, classes: int) -> Stored:
+def _label_rows(labels: TrainingLabels, earlier: EarlierStage | None, node_count: int, block: slice) -> np.ndarray:
+    """A block of the label matrix: one-hot for labels, and the stage before's probabilities where it was sure."""
+    matrix = np.zeros((block.stop - block.start, labels.class_count), np.float32)
+    filled_rows = len(labels.rows)
+    if earlier is not None:
+        first, last = np.searchsorted(earlier.confident, [block.start, block.stop])
+        confident = earlier.confident[first:last]
+        matrix[confident - block.start] = earlier.probabilities[confident]
+        filled_rows += len(earlier.confident)
+    in_block = (labels.rows >= block.start) & (labels.rows < block.stop)
+    matrix[labels.rows[in_block] - block.start, labels.classes[in_block]] = 1
+    return matrix * (node_count / filled_rows)  # The inputs are then about 1, however few the labels are.
+
+
+def _probabilities(outputs: Outputs, count: int, class_count: int, half: bool) -> Stored:
     def of_block(block: slice) -> np.ndarray:
-        return softmax(outputs(np.arange(block.start, block.stop))[0], axis=1)
+        logits, _ = outputs(np.arange(block.start, block.stop))
+        return softmax(logits, axis=1)
 
-    return Stored.filled(of_block, count, classes, threaded=False)
+    return Stored.filled(of_block, count, class_count, half, threaded=False)
+
+
+def _smoothed(smoothing: CorrectAndSmooth, outputs: Outputs, graph: EncodedGraph, labels: TrainingLabels) -> np.ndarray:
+    columns_in_all = 2 * smoothing.steps * labels.class_count
+    step = multiplier(operators.symmetrically_normalised(graph.undirected), columns_in_all)
+    probabilities = _probabilities(outputs, graph.node_count, labels.class_count, graph.plan.half_precision)
+    return smoothing.transform(probabilities[0 : graph.node_count], labels, step)
+
+
+def _class_means(hops: Hops, centring: Centring, labels: TrainingLabels) -> ClassMeans:
+    """A block at a time, since there may be millions of labels."""
+    sums = np.zeros((labels.class_count, hops.unsmoothed.width))
+    for block in sweeps.blocks(len(labels.rows)):
+        points = centring.transform(hops.surroundings(labels.rows[block]))
+        sums += sums_by(labels.classes[block], points, labels.class_count)
+    return ClassMeans(unit(sums).astype(np.float32))
+
+
+def _evidence(logits: np.ndarray, points: np.ndarray, class_means: ClassMeans) -> Scores:
+    return {"entropy": entropy(logits), "class means": class_means.score(points)}

@@ -1,0 +1,1 @@
+"""Embeddings out of a user's own PyG model."""

@@ -1,0 +1,104 @@
+"""Models of nodes."""
+
+from graphken.persistence.codec import Tree
+from graphken.persistence.migrations.from_format_1 import node_auto, parts
+from graphken.persistence.migrations.from_format_1.networks import node_network
+
+FEW_LEVELS = 16
+
+
+def node_model(old: Tree, method: str | None, settings: Tree) -> Tree:
+    if method is None:
+        learned, fits = old["learned"], old["fits"]
+    elif method == "auto":
+        learned, fits = node_auto.views(old["learned"], settings), [node_auto.fit(fit) for fit in old["fits"]]
+    else:
+        learned, fits = node_network(old, method, settings)
+    return parts.fields(old, "classes", "labelled_ids") | {
+        "folds": parts.folds(old["folds"]),
+        "encoding": _encoding(old["encoding"]) | {"plan": _size_plan(old, method, settings)},
+        "learned": learned,
+        "fits": fits,
+    }
+
+
+def _size_plan(old: Tree, method: str | None, settings: Tree) -> Tree:
+    """The plan was not saved, so it is read from its traces. Half precision followed the size of each graph."""
+    widths_smoothed = old["learned"]["columns"] // settings["width"] if method == "auto" else 4
+    huge = method == "auto" and old["learned"]["huge"]
+    one_fold = old["folds"]["count"] == 1
+    if huge:
+        name = "huge"
+    elif one_fold:
+        name = "large"
+    else:
+        name = "small" if widths_smoothed == 4 else "medium"
+    return {
+        "name": name,
+        "widths_smoothed": widths_smoothed,
+        "step_divisor": 2 if huge else 1,
+        "clustering_divisor": 3 if huge else 1,
+        "neighbours_view": name != "small",
+        "walks_from_labels": not huge,
+        "half_precision": False,
+        "labels_for_one_fold": 10_000 if huge or one_fold else None,
+    }
+
+
+def _encoding(old: Tree) -> Tree:
+    learned = old["learned"]
+    links = None
+    if "links" in learned:
+        links = {"ids": learned["links"]["ids"], "tf_idf": _tf_idf(learned["links"])}
+    return parts.fields(old, "directed", "weighted", "subsets") | {
+        "node_sets": {name: _node_set(node_set) for name, node_set in old["types"].items()},
+        "edge_columns": old["edges"],
+        "links": links,
+        "activity": parts.robust_scaler(learned["activity"]) if "activity" in learned else None,
+    }
+
+
+def _node_set(old: Tree) -> Tree:
+    learned = old["learned"]
+    matrix = old["matrix"]
+
+    def columns_of(wanted: str) -> list[str]:
+        return [name for name, kind in old["columns"].items() if kind == wanted]
+
+    makers: Tree = {}
+    if matrix is not None and matrix["counts"]:
+        makers["matrix"] = {"tf_idf": _tf_idf(learned["matrix"])}
+    elif matrix is not None:
+        makers["matrix"] = {"scaler": parts.robust_scaler(learned["matrix"])}
+    if counted := columns_of("count"):
+        makers["counts"] = {"columns": counted, "tf_idf": _tf_idf(learned["counts"])}
+    for name in columns_of("text"):
+        makers[f"text {name}"] = _text(name, learned[f"text {name}"])
+
+    levels = {name: _vocabulary(learned[f"category {name}"], split=False) for name in columns_of("category")}
+    many = {name: vocabulary for name, vocabulary in levels.items() if len(vocabulary["terms"]) > FEW_LEVELS}
+    few = {name: vocabulary for name, vocabulary in levels.items() if name not in many and vocabulary["terms"]}
+    if many:
+        makers["categories"] = {"levels": many, "tf_idf": _tf_idf(learned["categories"])}
+    if columns_of("number") or columns_of("date") or few:
+        makers["columns"] = {
+            "numbers": columns_of("number"),
+            "dates": columns_of("date"),
+            "levels": few,
+            "scaler": parts.robust_scaler(learned["columns"]),
+        }
+    return {"columns": old["columns"], "matrix_width": matrix and matrix["width"], "makers": makers}
+
+
+def _text(column: str, old: Tree) -> Tree:
+    if "encoder" in old:
+        return {"column": column, "tuning": {"fingerprint": old["encoder"], "tensors": old["tuned"]}}
+    return {"column": column, "vocabulary": _vocabulary(old, split=True), "tf_idf": _tf_idf(old)}
+
+
+def _vocabulary(old: Tree, split: bool) -> Tree:
+    return {"terms": old["vocabulary"], "split": split}
+
+
+def _tf_idf(old: Tree) -> Tree:
+    return parts.fields(old, "idf")
