@@ -41,7 +41,7 @@ class Relation:
     sources: np.ndarray
     targets: np.ndarray
     weights: np.ndarray | None = None
-    columns: pd.DataFrame = field(default_factory=pd.DataFrame)  # floats and dates
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)  # floats, dates and text
     directed: bool = False
     source_set: str = NODES
     target_set: str = NODES

@@ -258,7 +258,7 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
             given=graph.labels.given,
             degrees=np.diff(encoded.undirected.indptr[: len(graph) + 1]),
             listed=len(graph),
-            describer=NodeDescriber(graph.nodes, encoding.classified, encoded.undirected),
+            describer=NodeDescriber.of(graph, encoding, encoded.undirected),
         )
         table, facts, subject = self._classified(items, prepared, fitted)
         facts = replace(

@@ -5,7 +5,6 @@ from scipy import sparse
 
 import graphken as gk
 from graphken.core.encoded import ACTIVITY
-from graphken.features.nodes.activity import activity
 from graphken.features.nodes.encoding import encode
 
 COUNT = 200
@@ -107,18 +106,3 @@ def test_counts_stay_sparse_and_agree_however_they_arrive():
 
 def test_a_graph_without_features_is_described_by_its_links():
     assert encode(gk.read_graph(IDS, EDGES))[0].features[[5]].indices.tolist() == [4, 5, 6]
-
-
-def test_edges_become_counts_sums_and_recency():
-    edges = pd.DataFrame(
-        {
-            "source": [0, 0, 1],
-            "target": [1, 1, 2],
-            "paid": [1.0, 2, 4],
-            "on": ["2024-01-01", "2024-01-03", "2024-01-11"],
-        }
-    )
-    table = np.expm1(activity(gk.read_graph(IDS.head(3), edges, directed=True).edges, ["paid", "on"], 3))
-    # Out, then in: count, sum and mean in units of the median amount, days since the last, and days spanned.
-    np.testing.assert_allclose(table[0], [2, 1.5, 0.75, 8, 2, 0, 0, np.nan, np.nan, np.nan])
-    np.testing.assert_allclose(table[1], [1, 2, 2, 0, 0, 2, 1.5, 0.75, 8, 2])

@@ -11,13 +11,13 @@ from graphken.core.encoded import ACTIVITY, LINKS, EncodedGraph
 from graphken.core.graph import Graph
 from graphken.core.size_plan import SizePlan, plan_for
 from graphken.errors import InputError, listing
-from graphken.features.nodes.activity import activity
+from graphken.features.nodes.activity import Activity
 from graphken.features.nodes.blocks import BlockMaker, Source, TextEncoder, fit_blocks
+from graphken.features.nodes.edge_measures import has_activity
 from graphken.features.nodes.kinds import WIDE, Kinds, edge_column_kinds, is_used, node_column_kinds
 from graphken.features.nodes.links import BagOfLinks
 from graphken.features.nodes.markers import LabelSample
 from graphken.features.nodes.relations import relation_subsets
-from graphken.features.scaling import RobustScaler
 
 DTYPE_KINDS = {"number": "f", "count": "f", "date": "M", "amount": "f"}
 HUB_DEGREE = 20  # Sharing a neighbour with more edges than this says little about two nodes.
@@ -41,7 +41,7 @@ class Encoding:
     weighted: bool
     subsets: list[list[str]]  # of a typed graph's relations; the first holds them all
     links: BagOfLinks | None
-    activity: RobustScaler | None
+    activity: Activity | None
     plan: SizePlan
 
     @classmethod
@@ -66,11 +66,9 @@ class Encoding:
             links, from_edges[LINKS] = BagOfLinks.fit_transform(graph, adjacency)
 
         edge_columns = {} if graph.typed else edge_column_kinds(graph.edges)
-        scaler = None
-        if not graph.typed and (_measured(edge_columns) or graph.directed or graph.weighted):
-            table = activity(graph.edges, _measured(edge_columns), len(graph))
-            scaler = RobustScaler.fit(table)
-            from_edges[ACTIVITY] = scaler.transform(table)
+        activity = None
+        if not graph.typed and has_activity(graph.edges, edge_columns):
+            activity, from_edges[ACTIVITY] = Activity.fit_transform(graph.edges, edge_columns, len(graph))
 
         encoding = cls(
             node_sets=node_sets,
@@ -79,7 +77,7 @@ class Encoding:
             weighted=graph.weighted,
             subsets=relation_subsets(graph) if graph.typed else [],
             links=links,
-            activity=scaler,
+            activity=activity,
             plan=plan or plan_for(graph.node_count, len(graph)),
         )
         return encoding, encoding._assembled(graph, adjacency, by_node_set, from_edges)
@@ -96,8 +94,7 @@ class Encoding:
         if self.links is not None:
             from_edges[LINKS] = self.links.transform(graph, adjacency)
         if self.activity is not None:
-            table = activity(graph.edges, _measured(self.edge_columns), len(graph))
-            from_edges[ACTIVITY] = self.activity.transform(table)
+            from_edges[ACTIVITY] = self.activity.transform(graph.edges, len(graph))
         return self._assembled(graph, adjacency, by_node_set, from_edges)
 
     @property
@@ -149,10 +146,6 @@ def encode(graph: Graph, text_encoder: TextEncoder | None = None) -> tuple[Encod
     """A graph in its own terms."""
     encoding, encoded = Encoding.fit_transform(graph, text_encoder)
     return encoded, encoding
-
-
-def _measured(edge_columns: Kinds) -> list[str]:
-    return [name for name, kind in edge_columns.items() if kind in ("amount", "date")]
 
 
 def _edges_within(graph: Graph, node_set: str, adjacency: sparse.csr_array) -> sparse.csr_array:

@@ -17,6 +17,8 @@ WIDE = 32  # From this many columns on, mostly-zero counts are a bag of words ra
 COUNTS_FILLED = 0.5
 SIGNED_COUNTS_FILLED = 0.1  # Negative values are counts only if a hashing vectoriser made them.
 
+ON_EDGES = {"number": "amount", "count": "amount", "text": "not used: text on edges"}
+
 Kinds = dict[str, str]  # by column
 
 
@@ -44,7 +46,7 @@ def node_column_kinds(nodes: NodeSet, sample: LabelSample | None) -> Kinds:
 
 def edge_column_kinds(edges: Relation) -> Kinds:
     kinds = {name: kind_of(column) for name, column in edges.columns.items()}
-    return {name: "amount" if kind in ("number", "count") else kind for name, kind in kinds.items()}
+    return {name: ON_EDGES.get(kind, kind) for name, kind in kinds.items()}
 
 
 def holds_counts(matrix: Any) -> bool:

@@ -88,10 +88,8 @@ def read_edges(table: Table, source_nodes: NodeSet, target_nodes: NodeSet, optio
     if weight is not None:
         weights = _weights(rest, weight)[kept]
         roles[weight] = "weight"
-    columns = {name: typed(rest, name)[kept] for name in rest.frame.columns if name not in roles}
-    roles |= {name: "not used: text on edges" for name, column in columns.items() if column.dtype.kind not in "fM"}
-    measures = pd.DataFrame({name: column for name, column in columns.items() if name not in roles})
-    return ReadEdges(Relation(sources, targets, weights, measures, bool(options.directed)), added, roles, tuple(notes))
+    columns = pd.DataFrame({name: typed(rest, name)[kept] for name in rest.frame.columns if name not in roles})
+    return ReadEdges(Relation(sources, targets, weights, columns, bool(options.directed)), added, roles, tuple(notes))
 
 
 def _is_bare_pair(table: Table, options: ReadOptions) -> bool:

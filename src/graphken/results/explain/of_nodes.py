@@ -1,15 +1,16 @@
 """The nodes of one graph, in the user's own terms."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphken.core.graph import NodeSet
+from graphken.core.graph import Graph, NodeSet, Relation
+from graphken.features.nodes.activity import Activity
 from graphken.features.nodes.blocks import CountMatrix
-from graphken.features.nodes.encoding import NodeSetEncoding
+from graphken.features.nodes.encoding import Encoding, NodeSetEncoding
 from graphken.features.nodes.words import Vocabulary
 from graphken.results.explain.subject import Sketch
 from graphken.results.explain.traits import Traits, joined
@@ -26,11 +27,18 @@ class NodeDescriber:
     nodes: NodeSet
     encoding: NodeSetEncoding
     adjacency: sparse.csr_array
+    activity: Activity | None = None
+    edges: Relation | None = None  # on which the activity is measured
+
+    @classmethod
+    def of(cls, graph: Graph, encoding: Encoding, adjacency: sparse.csr_array) -> Self:
+        edges = None if encoding.activity is None else graph.edges
+        return cls(graph.nodes, encoding.classified, adjacency, encoding.activity, edges)
 
     def traits(self, rows: np.ndarray) -> Traits:
         columns = self.nodes.columns
         held: list[tuple[Any, Any]] = []
-        measured = {"edges": self.adjacency.indptr[rows + 1] - self.adjacency.indptr[rows]}
+        measured = self._of_edges(rows)
         for name, kind in self.encoding.columns.items():
             if kind in ("text", "category"):
                 vocabulary, counts = Vocabulary.fit_transform(columns[name].iloc[rows], split=kind == "text")
@@ -77,6 +85,11 @@ class NodeDescriber:
         if not (texts := self._columns_of("text")):
             return [""] * len(rows)
         return self.nodes.columns[texts[0]].iloc[rows].fillna("").tolist()
+
+    def _of_edges(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        if self.activity is None or self.edges is None:
+            return {"edges": self.adjacency.indptr[rows + 1] - self.adjacency.indptr[rows]}
+        return self.activity.described(self.edges, len(self.nodes), rows)
 
     def _columns_of(self, wanted: str) -> list[str]:
         return [name for name, kind in self.encoding.columns.items() if kind == wanted]

@@ -54,8 +54,25 @@ def _encoding(old: Tree) -> Tree:
         "node_sets": {name: _node_set(node_set) for name, node_set in old["types"].items()},
         "edge_columns": old["edges"],
         "links": links,
-        "activity": parts.robust_scaler(learned["activity"]) if "activity" in learned else None,
+        "activity": _activity(old) if "activity" in learned else None,
     }
+
+
+def _activity(old: Tree) -> Tree:
+    """The measures were not saved, since they were always these."""
+    statistics = {"amount": ("sum", "mean"), "date": ("last", "span")}
+    on_each_side: list[tuple[str, str | None]] = [("edges", None)]
+    for column, kind in old["edges"].items():
+        on_each_side += [(statistic, column) for statistic in statistics.get(kind, ())]
+    if old["weighted"]:
+        on_each_side += [(statistic, None) for statistic in statistics["amount"]]
+    sides = ("out", "in") if old["directed"] else ("both",)
+    measures = [
+        {"side": side, "statistic": statistic, "column": column, "level": None}
+        for side in sides
+        for statistic, column in on_each_side
+    ]
+    return {"measures": measures, "scaler": parts.robust_scaler(old["learned"]["activity"])}
 
 
 def _node_set(old: Tree) -> Tree:
