@@ -21,6 +21,7 @@ PYG_SOURCES = {
     "facebook": ("FacebookPagePage",),
     "actor": ("Actor",),
     "tolokers": ("HeterophilousGraphDataset", "Tolokers"),
+    "minesweeper": ("HeterophilousGraphDataset", "Minesweeper"),
     "lastfm_asia_with_features": ("LastFMAsia",),
     "wiki_cs": ("WikiCS",),
     "cora_ml": ("CitationFull", "Cora_ML"),
@@ -55,7 +56,8 @@ def load(name):
     candidates = [] if name in PYG_SOURCES else [Path(name)]
     if folder := os.environ.get("GRAPHKEN_DATA"):
         node = Path(folder) / "node"
-        candidates += [node / f"{name}.npz", node / "structure_only" / f"{name}.npz", node / "text" / name]
+        candidates += [node / part / f"{name}.npz" for part in (".", "structure_only", "anomaly")]
+        candidates.append(node / "text" / name)
     for path in candidates:
         if path.is_file():
             return _from_npz(path)

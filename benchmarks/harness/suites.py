@@ -6,6 +6,10 @@ from types import ModuleType
 # Each suite's package, in the order of a whole run: command_speed reads the results of oodgat_paper.
 SUITES = {
     "open_world": "quality",
+    "real_tables": "quality",
+    "label_curve": "quality",
+    "anomalies": "quality",
+    "published_protocols": "quality",
     "promise": "quality",
     "probabilities": "quality",
     "oodgat_paper": "papers",

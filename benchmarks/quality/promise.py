@@ -1,5 +1,7 @@
 """Does the default keep its error rates? Twenty draws of labels, in three ways, with and without unknowns."""
 
+import copy
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -8,6 +10,9 @@ import graphken as gk
 from benchmarks.data import draws
 from benchmarks.harness.detectors import method_named
 from benchmarks.harness.jobs import Job
+from graphken.calibrate.calibration_set import ROUNDING
+from graphken.calibrate.promise import Promise
+from graphken.calibrate.unknown_share import known_share
 from graphken.estimators.evaluation import measures
 from graphken.methods.nodes import METHODS
 from graphken.methods.settings import configured
@@ -16,26 +21,44 @@ GRAPHS = [*draws.PAPER_GRAPHS, "citeseer_full", "cora_abstracts"]
 RATE, FDR = 0.05, 0.1
 
 
-class PreparedOnce:
-    """The draws of one job share a graph, and preparing sees no labels."""
+def prepared_once(method):
+    """A copy of a method that prepares only the first graph it is given, and is the same in all else.
 
-    def __init__(self, method):
-        self.method, self.fit, self.apply, self.prepared = method, method.fit, method.apply, None
+    The draws of one job share a graph, and preparing sees no labels.
+    """
+    prepared = []
 
-    def prepare(self, data, learned=None):
-        self.prepared = self.method.prepare(data) if self.prepared is None else self.prepared
-        return self.prepared
+    def prepare(data, learned=None):
+        if not prepared:
+            prepared.append(method.prepare(data))
+        return prepared[0]
+
+    sharing = copy.copy(method)
+    object.__setattr__(sharing, "prepare", prepare)  # Our methods are frozen.
+    return sharing
+
+
+def flags_at_fdr(table, rate):
+    """The flags that the same fit would have given with `fdr=rate`."""
+    p_values = table["p_value"].to_numpy()
+    # Nodes with too few edges to be judged are outside the promise, have a p-value of 1, and are not in the pool.
+    in_pool = table["given"].isna().to_numpy() & (table["in_promise"].to_numpy() | (p_values < 1))
+    threshold = Promise("fdr", rate).threshold(p_values[in_pool], known_share(p_values[in_pool]))
+    return in_pool & (p_values <= threshold + ROUNDING)
 
 
 def measure(dataset, unknowns, labelling, method, count):
-    shared, rows = PreparedOnce(configured(method_named(method), None, METHODS)), []
+    method = configured(method_named(method), None, METHODS)
+    shared = prepared_once(method)
+    rows = []
     for seed in range(count):
         task = draws.draw(dataset, "paper" if unknowns == "present" else "absent", seed, labelling)
         if dataset not in draws.PAPER_CLASSES and unknowns == "absent":
-            shared.prepared = None  # Other classes are known in each draw, so other nodes are left.
-        model = gk.NodeClassifier(shared, false_flags=RATE, seed=seed)
-        by_rate = measures(model.fit_predict(task.graph, task.labels), task.true_names)
-        by_fdr = measures(model.set_params(false_flags=None, fdr=FDR).predict(task.graph), task.true_names)
+            shared = method  # Other classes are known in each draw, so other nodes are left.
+        result = gk.NodeClassifier(shared, false_flags=RATE, seed=seed).fit_predict(task.graph, task.labels)
+        by_rate = measures(result, task.true_names)
+        at_fdr = result.table.assign(unknown=flags_at_fdr(result.table, FDR))
+        by_fdr = measures(replace(result, table=at_fdr), task.true_names)
         rows.append(
             {
                 "false_flags": by_rate["false_flags"],
