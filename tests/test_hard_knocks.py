@@ -152,7 +152,7 @@ def of_another_size(value):
     return [type(value)()] if isinstance(value, list | dict | str) else [-1, 0, 99]
 
 
-MODELS = st.sampled_from(["1-nodes-auto", "1-graphs-auto", "1-screen-auto"])
+MODELS = st.sampled_from(["1-nodes-auto", "1-nodes-gcn", "1-graphs-auto", "1-screen-auto"])
 
 
 @settings(max_examples=100)

@@ -56,7 +56,10 @@ BAD_INPUTS = {
     "'n1' has two labels": (lambda: Path("l.csv").write_text("id,label\nn1,a\nn1,b\n"), ["--labels", "l.csv"]),
     "edges.csv is empty": (lambda: Path("edges.csv").write_text(""), []),
     "No such file": (lambda: Path("nodes.csv").unlink(), []),
-    "a single class": (lambda: Path("l.csv").write_text("id,label\nn1,a\nn2,a\n"), ["--labels", "l.csv"]),
+    "needs two classes. Use --method auto": (
+        lambda: Path("l.csv").write_text("id,label\nn1,a\nn2,a\n"),
+        ["--labels", "l.csv", "--method", "gcn"],
+    ),
     "NaN or infinite value at row 0": (lambda: np.save("x.npy", np.full((600, 2), np.nan)), ["--features", "x.npy"]),
     "NaN or infinite": (lambda: sparse.save_npz("x.npz", sparse.eye_array(600) * np.inf), ["--features", "x.npz"]),
     "599 rows but there are 600": (lambda: np.save("x.npy", np.ones((599, 2))), ["--features", "x.npy"]),

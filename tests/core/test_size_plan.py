@@ -33,6 +33,5 @@ def test_a_chosen_plan_is_shown_saved_and_followed(tmp_path, capsys):
     assert json.loads((tmp_path / "summary.json").read_text())["size_plan"]["step_divisor"] == 2
     model = gk.load(tmp_path / "model.safetensors")
     assert model.predict(measurements()).facts.size_plan == gk.SizePlan.named("huge")
-    assert model.state_.learned.makers["columns"].settings.depths.steps == 5
     assert run("nodes", *tables, "-o", tmp_path, "--size-plan", "vast") == 2
     assert "must be one of 'small'" in capsys.readouterr().err

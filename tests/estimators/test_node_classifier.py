@@ -36,13 +36,6 @@ def test_flagging_nearly_everything_comes_with_a_note():
     assert any("Nearly every" in note for note in result.summary["notes"])
 
 
-def test_predict_says_when_labels_have_changed():
-    data = planted()
-    model, swapped = gk.NodeClassifier().fit(data.graph()), data.nodes.replace({"label": {"c0": "c1", "c1": "c0"}})
-    assert "labels differ" not in repr(model.predict(data.graph()))
-    assert "40 labels differ" in repr(model.predict(gk.read_graph(swapped, data.edges)))
-
-
 def test_the_table_and_summary_tell_one_story():
     data = planted()
     result = gk.NodeClassifier().fit_predict(data.graph())
@@ -91,7 +84,7 @@ def test_a_grown_and_reordered_graph_is_scored(columns):
     found = measures(result, np.where(new, data.truth, None)[::-1])
     assert found["auroc"] > 0.95
     assert found["false_flags"] < 0.12
-    with pytest.raises(gk.InputError, match="lacks 120 of the nodes"):
+    with pytest.raises(gk.InputError, match="none of the model's labelled nodes"):
         model.predict(gk.read_graph(data.nodes[new], data.edges, missing_nodes="drop"))
 
 

@@ -78,9 +78,9 @@ def test_our_own_fault_is_not_blamed_on_the_file(monkeypatch):
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_missing_part_is_refused_and_not_learned_again(version, tmp_path, monkeypatch):
     monkeypatch.setattr(model_file, "FORMAT_VERSION", version)
-    tree = model_file.read(STORED / f"{version}-nodes-auto.safetensors")
-    block = tree["learned"]["blocks"]["columns"] if version == 1 else tree["model"]["learned"]["makers"]["columns"]
-    del (block if version == 1 else block["reduction"])["basis"]
+    tree = model_file.read(STORED / f"{version}-nodes-scr-stages.safetensors")
+    reductions = tree["learned"] if version == 1 else tree["model"]["trained"]["learned"]["by_block"]
+    del reductions["text title"]["basis"]
     (tmp_path / "model").write_bytes(model_file.to_bytes(tree))
     monkeypatch.undo()
     with pytest.raises(gk.InputError, match=r"damaged model file: .*lacks 'basis'"):
@@ -98,9 +98,9 @@ def test_a_migrated_model_is_saved_in_the_current_format(name, tmp_path):
 
 def test_changing_a_constant_leaves_a_saved_model_alone(monkeypatch):
     def scores():
-        return gk.load(STORED / "1-nodes-auto-few-columns.safetensors").predict(cases.few_columns()).table["score"]
+        return gk.load(STORED / "1-nodes-supergat.safetensors").predict(cases.measurements()).table["score"]
 
     before = scores()
-    for name in ("evidence.clusters.REACH", "learners.landmarks.SHARPNESS", "features.nodes.views.LINKS_STEP_FACTOR"):
-        monkeypatch.setattr(f"graphken.{name}", 1.0)
+    for name in ("STEPS", "KEEP"):
+        monkeypatch.setattr(f"graphken.evidence.propagated.{name}", 1)
     pd.testing.assert_series_equal(scores(), before)

@@ -16,6 +16,10 @@ from tests.pins.cases import FRESH_CASES, STORED, STORED_CASES
 
 ANSWERS = Path(__file__).parent / "answers"
 MODEL_FILES = sorted(STORED.glob("*.safetensors"))
+# These are fitted again by today's default, and their answers are those of the default that wrote them.
+OF_AN_EARLIER_DEFAULT = [path for path in MODEL_FILES if path.stem.startswith("1-nodes-auto")]
+REPEATABLE = [path for path in MODEL_FILES if path not in OF_AN_EARLIER_DEFAULT]
+LARGELY = 0.8  # of the nodes
 
 # Rounding differs between processors. It moves a score by less than this, and may so swap two neighbouring ranks.
 SCORE_TOLERANCE = 0.005
@@ -55,9 +59,22 @@ def fresh_answer(name):
     return case.answer(case.fitted())
 
 
-@pytest.mark.parametrize("path", MODEL_FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", REPEATABLE, ids=lambda path: path.stem)
 def test_a_stored_model_gives_its_pinned_answer(path):
     assert_as_pinned(stored_answer(path), path.stem, case_of(path).slack)
+
+
+@pytest.mark.parametrize("path", OF_AN_EARLIER_DEFAULT, ids=lambda path: path.stem)
+def test_a_model_of_an_earlier_default_largely_keeps_its_classes_and_flags(path):
+    result = gk.load(path).predict(case_of(path).data())
+    expected = pd.read_csv(ANSWERS / f"{path.stem}.csv")
+    table = result.table
+    unlabelled = table["given"].isna()
+    classified = unlabelled & ~table["unknown"] & ~expected["unknown"]
+    assert (table["prediction"] == expected["prediction"])[~unlabelled].all()
+    assert (table["prediction"] == expected["prediction"])[classified].mean() > LARGELY
+    assert (table["unknown"] == expected["unknown"])[unlabelled].mean() > LARGELY
+    assert "fitted again on this graph" in repr(result)
 
 
 @pytest.mark.parametrize("name", FRESH_CASES)

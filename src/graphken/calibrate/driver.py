@@ -24,13 +24,19 @@ class CrossFit(Generic[Fit]):
             raise StateError("there is not one fit for each fold")
 
     def moved_to(self, rows: np.ndarray, method: BaseMethod[Any, Fit]) -> Self:
-        """The same folds and fits, for data in which the labelled items stand at `rows`."""
+        """The same folds and fits, for data in which the labelled items stand at `rows`. Those at -1 have left it."""
 
         def new_rows(old_rows: np.ndarray) -> np.ndarray:
-            return rows[np.searchsorted(self.folds.rows, old_rows)]
+            moved = rows[np.searchsorted(self.folds.rows, old_rows)]
+            if (moved < 0).any():
+                raise InputError(
+                    f"The graph lacks {np.sum(rows < 0):,} of the model's labelled nodes, and its method reads them "
+                    "whenever it scores. Include them, or fit again."
+                )
+            return moved
 
         fits = [method.renumbered(fit, new_rows) for fit in self.fits]
-        return replace(self, folds=replace(self.folds, rows=rows), fits=fits)
+        return replace(self, folds=self.folds.moved_to(rows), fits=fits)
 
 
 class Scored(NamedTuple):

@@ -1,6 +1,7 @@
 """Split the labels into folds, so that each can be scored by a fit that did not see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Folds:
         lengths = {len(part) for part in (self.rows, self.classes, self.fold, self.calibrates, self.suggested)}
         if len(lengths) > 1 or not len(self.rows):
             raise StateError("the labels' arrays differ in length")
-        if self.classes.min() < 0 or self.classes.max() != self.class_count - 1:
+        if self.classes.min() < 0 or self.classes.max() >= self.class_count:
             raise StateError("the labels do not fit the classes")
         if self.count not in (1, FOLDS) or self.fold.min() < NO_FOLD or self.fold.max() >= self.count:
             raise StateError("the labels do not fit the folds")
@@ -38,6 +39,18 @@ class Folds:
     def training(self, fold: int) -> TrainingLabels:
         seen = self.fold != fold
         return TrainingLabels(self.rows[seen], self.classes[seen], self.class_count)
+
+    def moved_to(self, rows: np.ndarray) -> Self:
+        """The same folds, for data in which the labelled items stand at `rows`. Those at -1 have left it."""
+        stays = rows >= 0
+        return replace(
+            self,
+            rows=rows[stays],
+            classes=self.classes[stays],
+            fold=self.fold[stays],
+            calibrates=self.calibrates[stays],
+            suggested=self.suggested[stays],
+        )
 
 
 def split(

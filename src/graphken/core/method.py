@@ -70,7 +70,8 @@ class Method(Protocol):
     These members are optional.
 
     - `score_edges(state, prepared, sources, targets)` scores a node graph's edges, higher for less plausible ones.
-    - `learns_from_pool`, if true, has a whole-graph method fitted again in `predict`.
+    - `learns_from_pool`, if true, has the method fitted again in `predict`.
+    - `takes_one_class`, if true, lets labels that are all of one class reach the method.
     - `takes_types`, if true, lets typed graphs reach the method.
     - `fits_in_threads(prepared)` says whether several folds may be fitted at once.
     - `applies_in_threads`, if true, lets `apply` run on several blocks at once.
@@ -128,6 +129,7 @@ class BaseMethod(ABC, Generic[Learned, Fit]):
     fit_type: ClassVar[Any]
 
     learns_from_pool = False
+    takes_one_class = False
     takes_types = False
     applies_in_threads = False
     scores_edges = False

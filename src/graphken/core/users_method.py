@@ -15,6 +15,7 @@ class UsersMethod(BaseMethod[Any, Any]):
     def __init__(self, method: Any) -> None:
         self.method = method
         self.learns_from_pool = getattr(method, "learns_from_pool", False)
+        self.takes_one_class = getattr(method, "takes_one_class", False)
         self.takes_types = getattr(method, "takes_types", False)
         self.applies_in_threads = getattr(method, "applies_in_threads", False)
         self.scores_edges = hasattr(method, "score_edges")

@@ -12,12 +12,10 @@ from graphken.calibrate.calibration_set import CalibrationSet, ScoredItems
 from graphken.calibrate.cautions import LABELS
 from graphken.calibrate.decision import decide
 from graphken.calibrate.driver import CrossFit, score_items
-from graphken.calibrate.folds import Folds
 from graphken.core.labels import Labels
-from graphken.core.method import Method
+from graphken.core.method import BaseMethod, Method
 from graphken.errors import InputError
 from graphken.estimators.estimator import Estimator
-from graphken.persistence.codec import StateError
 from graphken.results.explain.subject import Describer, Subject
 from graphken.results.result import Result
 from graphken.results.summary import ClassifierSummary
@@ -32,11 +30,6 @@ FEWEST_FLAGS_TO_DOUBT = 20
 @dataclass(frozen=True, eq=False)
 class ClassifierState:
     classes: list[str | int | float | bool]
-    folds: Folds
-
-    def __post_init__(self) -> None:
-        if len(self.classes) != self.folds.class_count:
-            raise StateError("the labels do not fit the classes")
 
 
 State = TypeVar("State", bound=ClassifierState)
@@ -47,7 +40,8 @@ class Items(NamedTuple):
 
     noun: str
     ids: pd.Series
-    given: np.ndarray  # each one's label in the data, or None
+    given: np.ndarray  # each one's label, or None
+    classes: list[Any]  # those that the fits know
     degrees: np.ndarray
     listed: int
     describer: Describer
@@ -107,7 +101,7 @@ class Classifier(Estimator[State]):
     def _classified(self, items: Items, prepared: Any, fitted: CrossFit[Any]) -> Classified:
         """Score every item, and judge those that are listed and have no label."""
         folds = fitted.folds
-        given, relabelled = self._with_fitted_labels(items.given, folds)
+        given = items.given
         judged = pd.isna(given)
         judged[items.listed :] = False
         calibrates = np.zeros(len(given), bool)
@@ -117,10 +111,11 @@ class Classifier(Estimator[State]):
         scored_items = ScoredItems(
             scored.by_fit, scored.probabilities.argmax(axis=1), items.degrees, judged, calibrates
         )
-        calibration = CalibrationSet.cross_fitted(folds, scored_items, self.classes_)
+        calibration = CalibrationSet.cross_fitted(folds, scored_items, items.classes)
         decision = decide(calibration, scored_items, self._promise(), LABELS)
 
         unlabelled = int(judged.sum())
+        label_counts = np.bincount(folds.classes, minlength=folds.class_count)
         chosen = [self.method_.chosen(fit) for fit in fitted.fits]
         facts = ClassifierSummary(
             **self._run_facts(),
@@ -129,21 +124,12 @@ class Classifier(Estimator[State]):
             items=items.listed,
             labelled=items.listed - unlabelled,
             unlabelled=unlabelled,
-            classes=dict(zip(map(str, self.classes_), np.bincount(folds.classes).tolist(), strict=True)),
+            classes=dict(zip(map(str, items.classes), label_counts.tolist(), strict=True)),
             chosen=[choices for choices in chosen if choices is not None],
-            notes=decision.notes + _notes_on_labels(decision.facts.flagged, unlabelled, relabelled),
+            notes=decision.notes + _notes_on_flags(decision.facts.flagged, unlabelled),
         )
-        table = classifier_table(items.ids, given, self.classes_, scored, decision)
+        table = classifier_table(items.ids, given, items.classes, scored, decision)
         return Classified(table, facts, self._subject(table, items, prepared, fitted.fits[0]))
-
-    def _with_fitted_labels(self, given: np.ndarray, folds: Folds) -> tuple[np.ndarray, int]:
-        """The labels, with those of the fit where the data has lost them; and how many the data has changed."""
-        at_fitting = np.array(self.classes_, object)[folds.classes]
-        now = np.where(pd.isna(given[folds.rows]), at_fitting, given[folds.rows])
-        changed = np.char.lower(now.astype(str)) != np.char.lower(at_fitting.astype(str))
-        given = given.copy()
-        given[folds.rows] = now
-        return given, int(changed.sum())
 
     def _subject(self, table: pd.DataFrame, items: Items, prepared: Any, fit: Any) -> Subject:
         method = self.method_
@@ -157,29 +143,26 @@ class Classifier(Estimator[State]):
         return Subject(table[columns], embed, items.describer, items.listed, threaded=method.applies_in_threads)
 
 
-def _notes_on_labels(flagged: int, unlabelled: int, relabelled: int) -> list[str]:
-    notes = []
-    if flagged > max(NEARLY_ALL * unlabelled, FEWEST_FLAGS_TO_DOUBT):
-        notes.append(
-            "Nearly every unlabelled item was flagged. If some are of known classes, the labelled ones differ from "
-            "them in another way, such as a column that was filled in when labelling. Leave it out with --ignore."
-        )
-    if relabelled:
-        notes.append(
-            f"{relabelled:,} labels differ from those that the model was fitted on, which it still follows. "
-            "Fit it again."
-        )
-    return notes
+def _notes_on_flags(flagged: int, unlabelled: int) -> list[str]:
+    if flagged <= max(NEARLY_ALL * unlabelled, FEWEST_FLAGS_TO_DOUBT):
+        return []
+    return [
+        "Nearly every unlabelled item was flagged. If some are of known classes, the labelled ones differ from "
+        "them in another way, such as a column that was filled in when labelling. Leave it out with --ignore."
+    ]
 
 
-def check_classes(labels: Labels, noun: str) -> None:
+def check_classes(labels: Labels, noun: str, method: BaseMethod[Any, Any]) -> None:
     classes = labels.classes
     if not classes:
         raise InputError(
             f"No {noun} has a label. Fill in a column 'label', name another with --label, or pass a file with --labels."
         )
-    if len(classes) == 1:
-        raise InputError(f"Every label is {classes[0]!r}: a single class. Label some {noun}s of a second class.")
+    if len(classes) == 1 and not method.takes_one_class:
+        raise InputError(
+            f"Every label is {classes[0]!r}, and this method needs two classes. "
+            f"Use --method auto, which learns from a single class, or label some {noun}s of a second one."
+        )
     if len(classes) == len(labels.codes) >= ALL_DIFFERENT_FROM:
         raise InputError(f"Every {noun} has a label of its own, such as {classes[0]!r}. Is --label the right column?")
     if len(classes) > MAX_CLASSES:

@@ -114,7 +114,7 @@ class Estimator(ABC, Generic[Model]):
             for name, value in parameters.items()
             if name not in self.not_saved
         }
-        return model_file.to_bytes(to_tree(SavedEstimator(self.job, saved, self.state_)))
+        return model_file.to_bytes(to_tree(SavedEstimator(self.job, saved, self._state_to_save())))
 
     @abstractmethod
     def predict(self, data: Any) -> Result: ...
@@ -122,6 +122,9 @@ class Estimator(ABC, Generic[Model]):
     @abstractmethod
     def _state_type(self, method: Any) -> Any:
         """The type of `state_` when it was fitted with this method."""
+
+    def _state_to_save(self) -> Model:
+        return self.state_
 
     def _keep(self, method: Any, state: Model) -> None:
         """Become fitted."""

@@ -1,20 +1,21 @@
 """The estimator for many graphs or molecules, some of them labelled."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Self
+from typing import Any, Generic, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from graphken.calibrate.driver import CrossFit, cross_fit
-from graphken.calibrate.folds import split
+from graphken.calibrate.folds import Folds, split
 from graphken.core.cells import positions
 from graphken.core.graph_set import GraphSet
 from graphken.core.labels import Labels
 from graphken.core.method import BaseMethod, Fit, Learned
 from graphken.core.packed import PackedGraphs, joined, like
 from graphken.core.size_plan import plan_for
+from graphken.estimators.carried_labels import CarriedLabels
 from graphken.estimators.classifier import Classifier, ClassifierState, Items, check_classes
 from graphken.features.graphs.subtrees import signatures
 from graphken.io.many_graphs.reading import as_graph_set
@@ -31,6 +32,7 @@ POOL_KEPT = 10_000  # unlabelled graphs that a model keeps, if its method learns
 class GraphState(ClassifierState, Generic[Learned, Fit]):
     """A method that learns from the pool is fitted again in `predict`, and has no `learned` or `fits` here."""
 
+    folds: Folds
     graphs: PackedGraphs  # the labelled ones, in the order of `folds.rows`, and then any of the pool
     ids: list[str]
     salts_kept: bool | None
@@ -38,9 +40,21 @@ class GraphState(ClassifierState, Generic[Learned, Fit]):
     fits: list[Fit]
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        if len(self.classes) != self.folds.class_count or self.folds.classes.max() != len(self.classes) - 1:
+            raise StateError("the labels do not fit the classes")
         if not len(self.folds.rows) <= len(self.ids) == len(self.graphs):
             raise StateError("the ids do not fit the graphs")
+
+
+class Run(NamedTuple):
+    """Graphs that are ready to be scored: a set's readable ones, and then those of the model's that it lacks."""
+
+    packed: PackedGraphs
+    added_ids: list[str]  # of the latter
+    labels: Labels
+    classes: list[Any]  # those that the fits know
+    prepared: Any
+    fitted: CrossFit[Any]
 
 
 class GraphClassifier(Classifier[GraphState[Any, Any]]):
@@ -102,7 +116,7 @@ class GraphClassifier(Classifier[GraphState[Any, Any]]):
         graphs = self.as_data(data, labels)
         packed = graphs.readable_graphs()
         readable_labels = graphs.labels.of(graphs.readable)
-        check_classes(readable_labels, graphs.noun)
+        check_classes(readable_labels, graphs.noun, method)
         with self._context().entered():
             prepared, fitted = self._cross_fitted(method, packed, readable_labels)
             kept = fitted.folds.rows
@@ -119,14 +133,16 @@ class GraphClassifier(Classifier[GraphState[Any, Any]]):
                 fits=[] if method.learns_from_pool else fitted.fits,
             )
             self._keep(method, state)
-            self.result_ = self._answer(graphs, packed, [], prepared, fitted)
+            run = Run(packed, [], readable_labels, state.classes, prepared, fitted)
+            self.result_ = self._answer(graphs, run, notes=[])
         return self
 
     def predict(self, data: Any) -> Result:
         """Score new graphs. The graphs labelled at fitting calibrate again beside them.
 
         A method that learns from the unlabelled graphs is fitted again, with the new ones among them: it had seen
-        the calibration graphs, and the promise needs both to be treated alike.
+        the calibration graphs, and the promise needs both to be treated alike. It then also learns from any labels
+        that the data adds or changes.
 
         Parameters
         ----------
@@ -150,15 +166,17 @@ class GraphClassifier(Classifier[GraphState[Any, Any]]):
             added = np.flatnonzero(kept_rows >= len(graphs.readable))
             added_ids = [f"fitted {state.ids[place]}" for place in added]
             label_rows = kept_rows[: len(state.folds.rows)]
+            stored = Labels(state.classes, state.folds.classes, state.folds.suggested)
+            carried = CarriedLabels.of(stored, label_rows, _padded(graphs.labels.of(graphs.readable), len(packed)))
             if self.method_.learns_from_pool:
-                labels = replace(Labels.none(len(packed)), classes=state.classes)
-                labels.codes[label_rows] = state.folds.classes
-                labels.suggested[label_rows] = state.folds.suggested
-                prepared, fitted = self._cross_fitted(self.method_, packed, labels)
-            else:
-                prepared = self.method_.prepare(packed, state.learned)
-                fitted = CrossFit(state.folds, state.fits).moved_to(label_rows, self.method_)
-            return self._answer(graphs, packed, added_ids, prepared, fitted)
+                check_classes(carried.labels, graphs.noun, self.method_)
+                prepared, fitted = self._cross_fitted(self.method_, packed, carried.labels)
+                run = Run(packed, added_ids, carried.labels, carried.labels.classes, prepared, fitted)
+                return self._answer(graphs, run, carried.notes_after_fitting_again())
+            prepared = self.method_.prepare(packed, state.learned)
+            fitted = CrossFit(state.folds, state.fits).moved_to(label_rows, self.method_)
+            run = Run(packed, added_ids, carried.labels, state.classes, prepared, fitted)
+            return self._answer(graphs, run, carried.notes_with_the_old_fits())
 
     def _state_type(self, method: Any) -> Any:
         return GraphState[method.learned_type, method.fit_type]
@@ -172,20 +190,17 @@ class GraphClassifier(Classifier[GraphState[Any, Any]]):
         folds = split(labels, rng, cases, plan_for(len(packed), len(packed)).labels_for_one_fold)
         return prepared, cross_fit(method, prepared, folds, rng)
 
-    def _answer(
-        self, graphs: GraphSet, packed: PackedGraphs, added_ids: list[str], prepared: Any, fitted: CrossFit[Any]
-    ) -> Result:
-        """`packed` holds the set's readable graphs, and then those of the model's that are not among them."""
+    def _answer(self, graphs: GraphSet, run: Run, notes: list[str]) -> Result:
+        packed, added_ids, labels, classes, prepared, fitted = run
         readable = graphs.readable
         ids = as_ids(graphs.ids)[readable].reset_index(drop=True)
         if added_ids:
             ids = pd.Series([*ids.tolist(), *added_ids], dtype=object)
-        given = np.full(len(packed), None, object)
-        given[: len(readable)] = graphs.labels.given[readable]
         items = Items(
             noun=graphs.noun,
             ids=ids,
-            given=given,
+            given=labels.given,
+            classes=classes,
             degrees=np.zeros(len(packed)),
             listed=len(readable),
             describer=GraphDescriber.of(graphs, (packed,)),
@@ -195,13 +210,18 @@ class GraphClassifier(Classifier[GraphState[Any, Any]]):
         table = with_unreadable(table[: len(readable)], graphs)
         for column in ("prediction", "given"):  # An unreadable molecule keeps its label.
             table[column] = table[column].where(table["problem"].isna(), graphs.labels.given)
-        facts = replace(facts, items=len(graphs), notes=graphs.notes() + facts.notes, **graphs.account())
+        facts = replace(facts, items=len(graphs), notes=graphs.notes() + notes + facts.notes, **graphs.account())
 
-        folds = fitted.folds
-        is_listed = folds.rows < len(readable)
         suggested = graphs.labels.suggested.copy()
-        suggested[readable[folds.rows[is_listed]]] = folds.suggested[is_listed]
+        suggested[readable] = labels.suggested[: len(readable)]
         return Result._explained(table, facts, subject, suggested)
+
+
+def _padded(labels: Labels, count: int) -> Labels:
+    """With unlabelled items added at the end."""
+    padding = (0, count - len(labels.codes))
+    codes = np.pad(labels.codes, padding, constant_values=-1)
+    return replace(labels, codes=codes, suggested=np.pad(labels.suggested, padding))
 
 
 def _with_kept(graphs: GraphSet, kept: PackedGraphs, ids: list[str]) -> tuple[PackedGraphs, np.ndarray]:

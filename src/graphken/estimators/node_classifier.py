@@ -1,24 +1,25 @@
 """The estimator for one graph with some nodes labelled."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
-from typing import Any, Generic, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from graphken.calibrate.driver import CrossFit, cross_fit
 from graphken.calibrate.folds import split
-from graphken.core.cells import positions
 from graphken.core.encoded import EncodedGraph
 from graphken.core.graph import Graph
-from graphken.core.method import BaseMethod, Fit, Learned, Method
+from graphken.core.method import BaseMethod, Method
 from graphken.core.size_plan import SizePlan
 from graphken.errors import InputError
-from graphken.estimators.classifier import Classifier, ClassifierState, Items, check_classes
+from graphken.estimators.carried_labels import CarriedLabels
+from graphken.estimators.classifier import Classifier, Items, check_classes
 from graphken.estimators.edge_scores import score_edges
+from graphken.estimators.node_state import NodeState, Trained
+from graphken.estimators.schema import Schema
 from graphken.features.nodes.blocks import TextEncoder
 from graphken.features.nodes.encoding import Encoding
 from graphken.features.nodes.relations import relation_subsets
@@ -26,7 +27,6 @@ from graphken.io.labels import from_outside
 from graphken.io.objects import is_networkx
 from graphken.io.one_graph.reading import read_graph
 from graphken.methods.nodes import METHODS
-from graphken.persistence.codec import StateError
 from graphken.results.explain.of_nodes import NodeDescriber
 from graphken.results.reading_facts import column_facts, edge_facts
 from graphken.results.result import Result
@@ -37,18 +37,17 @@ from graphken.runtime.context import RunContext
 PER_ENTRY_WHILE_SORTING = 12  # of the adjacency: a 64-bit key and a 32-bit column
 PER_NUMBER = 4
 
+FITTED_AGAIN = "The model keeps its labels and nothing learned, so it was fitted again on this graph."
 
-@dataclass(frozen=True, eq=False)
-class NodeState(ClassifierState, Generic[Learned, Fit]):
-    labelled_ids: list[str]  # These follow `folds.rows`, and find the labels in a graph that has grown.
+
+class Run(NamedTuple):
+    """One graph, ready to be scored."""
+
     encoding: Encoding
-    learned: Learned
-    fits: list[Fit]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if len(self.labelled_ids) != len(self.folds.rows) or len(self.fits) != self.folds.count:
-            raise StateError("the ids or the fits do not follow the folds")
+    encoded: EncodedGraph
+    prepared: Any
+    fitted: CrossFit[Any]
+    classes: list[Any]
 
 
 class NodeClassifier(Classifier[NodeState[Any, Any]]):
@@ -164,41 +163,38 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
         method = self._checked_method()
         plan = self._size_plan()
         graph = self.as_data(data, labels)
-        check_classes(graph.labels, graph.noun)
         if self.tune_text and not self.text_encoder:
             raise InputError("--tune-text needs a --text-encoder to tune.")
         with self._context().entered():
-            self._check_can_run(graph, method)
-            text_encoder = self._text_encoder()
-            with threads.limited(self.threads):  # A text encoder has only now imported torch.
-                encoding, encoded = Encoding.fit_transform(graph, text_encoder, plan)
-            if text_encoder and not any("text" in nodes.columns.values() for nodes in encoding.node_sets.values()):
-                raise InputError(
-                    "No column was read as text, so --text-encoder has nothing to do. Name one with --text."
-                )
-            prepared = method.prepare(encoded)
-            rng = np.random.default_rng(self.seed)
-            folds = split(graph.labels, rng, labels_for_one_fold=encoding.plan.labels_for_one_fold)
-            fitted = cross_fit(method, prepared, folds, rng)
+            run = self._fitted_on(graph, method, plan, self.get_params())
+            folds = run.fitted.folds
+            trained = None
+            if not method.learns_from_pool:
+                trained = Trained(run.encoding, method.learned_in(run.prepared), folds, run.fitted.fits)
             state = NodeState(
-                classes=graph.labels.classes,
-                folds=folds,
+                classes=run.classes,
                 labelled_ids=graph.keys.take(folds.rows).to_pylist(),
-                encoding=encoding,
-                learned=method.learned_in(prepared),
-                fits=fitted.fits,
+                codes=folds.classes,
+                suggested=folds.suggested,
+                schema=Schema.of(graph, run.encoding),
+                size_plan=plan,
+                trained=trained,
             )
-            self._keep(method, state)
-            self.result_ = self._answer(graph, encoded, prepared, fitted)
+            self._keep(method, state.hiding_the_edges())
+            self.result_ = self._answer(graph, run, notes=[])
         return self
 
     def predict(self, data: Any) -> Result:
-        """Score the graph that was fitted on, or one that has grown from it.
+        """Score the graph that was fitted on, or a later state of it.
+
+        The default method is fitted again on this graph, so that it finds classes that have arrived since. So is any
+        method if the nodes have few features, since what it learned would give away the edges.
 
         Parameters
         ----------
         data : Graph, PyG Data or NetworkX graph
-            It must still hold the labelled nodes, which calibrate again on it.
+            It needs the columns that the model used. The model finds its labelled nodes in it by their ids. A model
+            that is fitted again also learns from any labels that the data adds or changes.
 
         Examples
         --------
@@ -212,20 +208,49 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
         """
         state = self._fitted_state()
         graph = self.as_data(data)
-        rows = positions(pa.array(state.labelled_ids, pa.large_string()), graph.keys)
-        if (rows < 0).any():
+        rows = state.rows_in(graph)
+        if (rows < 0).all():
             raise InputError(
-                f"The graph lacks {(rows < 0).sum():,} of the nodes that the model was fitted on, such as "
-                f"{state.labelled_ids[rows.argmin()]!r}. They set the error rate: include them, or fit again."
+                f"The graph has none of the model's labelled nodes, such as {state.labelled_ids[0]!r}. "
+                "They set the error rate: include them, or fit again."
             )
+        state.schema.check(graph)
+        carried = CarriedLabels.of(state.labels, rows, graph.labels)
+        graph = replace(graph, labels=carried.labels)
         with self._context().entered():
-            self._check_can_run(graph, self.method_)
-            text_encoder = self._text_encoder()
-            with threads.limited(self.threads):
-                encoded = state.encoding.transform(graph, text_encoder)
-            prepared = self.method_.prepare(encoded, state.learned)
-            fitted = CrossFit(state.folds, state.fits).moved_to(rows, self.method_)
-            return self._answer(graph, encoded, prepared, fitted)
+            if state.trained is None:
+                narrowed = state.schema.narrowed(graph)
+                run = self._fitted_on(narrowed, self.method_, state.size_plan, self._parameters_at_fitting())
+                return self._answer(graph, run, [FITTED_AGAIN, *carried.notes_after_fitting_again()])
+            run = self._applied_to(graph, state.trained, rows)
+            return self._answer(graph, run, carried.notes_with_the_old_fits())
+
+    def _fitted_on(
+        self, graph: Graph, method: BaseMethod[Any, Any], plan: SizePlan | None, parameters: dict[str, Any]
+    ) -> Run:
+        check_classes(graph.labels, graph.noun, method)
+        self._check_can_run(graph, method)
+        text_encoder = self._text_encoder(parameters)
+        with threads.limited(self.threads):  # A text encoder has only now imported torch.
+            encoding, encoded = Encoding.fit_transform(graph, text_encoder, plan)
+        if text_encoder and not any("text" in nodes.columns.values() for nodes in encoding.node_sets.values()):
+            raise InputError("No column was read as text, so --text-encoder has nothing to do. Name one with --text.")
+        prepared = method.prepare(encoded)
+        rng = np.random.default_rng(self.seed)
+        folds = split(graph.labels, rng, labels_for_one_fold=encoding.plan.labels_for_one_fold)
+        return Run(encoding, encoded, prepared, cross_fit(method, prepared, folds, rng), graph.labels.classes)
+
+    def _applied_to(self, graph: Graph, trained: Trained[Any, Any], label_rows: np.ndarray) -> Run:
+        self._check_can_run(graph, self.method_)
+        fitted = CrossFit(trained.folds, trained.fits).moved_to(label_rows, self.method_)
+        text_encoder = self._text_encoder(self.get_params())
+        with threads.limited(self.threads):
+            encoded = trained.encoding.transform(graph, text_encoder)
+        prepared = self.method_.prepare(encoded, trained.learned)
+        return Run(trained.encoding, encoded, prepared, fitted, self.classes_)
+
+    def _state_to_save(self) -> NodeState[Any, Any]:
+        return self.state_.hiding_the_edges()  # A file of format 1 may have brought them.
 
     def _state_type(self, method: Any) -> Any:
         return NodeState[method.learned_type, method.fit_type]
@@ -238,24 +263,25 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
             return self.size_plan
         return SizePlan.named(self.size_plan)
 
-    def _text_encoder(self) -> TextEncoder | None:
-        if not self.text_encoder:
+    def _text_encoder(self, parameters: dict[str, Any]) -> TextEncoder | None:
+        if not parameters["text_encoder"]:
             return None
         from graphken.nn.networks.sentences import SentenceEncoder
 
-        return SentenceEncoder(self.text_encoder, self.tune_text, self.seed)
+        return SentenceEncoder(parameters["text_encoder"], parameters["tune_text"], self.seed)
 
     def _check_can_run(self, graph: Graph, method: BaseMethod[Any, Any]) -> None:
         if graph.typed and (self.score_edges or not method.takes_types):
             raise InputError("A typed graph takes the methods auto, scr and scr-m, and its edges cannot be scored.")
         workspace.require(_bytes_needed(graph, method))
 
-    def _answer(self, graph: Graph, encoded: EncodedGraph, prepared: Any, fitted: CrossFit[Any]) -> Result:
-        encoding = self.state_.encoding
+    def _answer(self, graph: Graph, run: Run, notes: list[str]) -> Result:
+        encoding, encoded, prepared, fitted, classes = run
         items = Items(
             noun=graph.noun,
             ids=graph.nodes.ids,
             given=graph.labels.given,
+            classes=classes,
             degrees=np.diff(encoded.undirected.indptr[: len(graph) + 1]),
             listed=len(graph),
             describer=NodeDescriber.of(graph, encoding, encoded.undirected),
@@ -263,16 +289,14 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
         table, facts, subject = self._classified(items, prepared, fitted)
         facts = replace(
             facts,
-            columns=column_facts(graph, encoding),
+            columns=self.state_.schema.with_reasons(column_facts(graph, encoding)),
             features={name: block.shape[1] for name, block in encoded.blocks.items()},
             edges=edge_facts(graph, encoded),
             size_plan=encoded.plan,
-            notes=[*graph.notes, *graph.labels.notes, *facts.notes],
+            notes=[*graph.notes, *graph.labels.notes, *notes, *facts.notes],
         )
-        suggested = graph.labels.suggested.copy()
-        suggested[fitted.folds.rows] = fitted.folds.suggested
         edges = self._edge_table(graph, prepared, fitted, table["id"]) if self.score_edges else None
-        return Result._explained(table, facts, subject, suggested, edges)
+        return Result._explained(table, facts, subject, graph.labels.suggested, edges)
 
     def _edge_table(self, graph: Graph, prepared: Any, fitted: CrossFit[Any], ids: pd.Series) -> pd.DataFrame:
         columns = {

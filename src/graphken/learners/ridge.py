@@ -56,6 +56,8 @@ def squared_errors(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def variance_explained(points: np.ndarray, classes: np.ndarray) -> float:
     """The share of the labels' variance that a linear fit explains, leaving one out at a time."""
     targets = class_targets(classes)
+    if not targets.any():  # A single class has no variance to explain.
+        return 0.0
     (fit,) = ridge(points - points.mean(axis=0), targets, penalties=np.ones(1))
     unexplained = squared_errors(fit.held_out, targets).sum() / np.vdot(targets, targets)
     return float(max(0, 1 - unexplained))

@@ -118,13 +118,16 @@ class OpenSet:
         closest = probabilities.transform(outputs).argmax(axis=1)
         closest[labels.rows] = labels.classes
         in_class_mix = known if repeats is None else known * repeats[rows]
-        adapted = probabilities.adapted(held_out, outputs[pool], in_class_mix[pool])
+        has_one_class = labels.class_count == 1
+        adapted = None if has_one_class else probabilities.adapted(held_out, outputs[pool], in_class_mix[pool])
 
         distances = Distances(
             pool_means=ClassMeans.of_pool(points.joined, closest, labels.class_count, known),
             label_means=ClassMeans.fit(points.plain, labels, rng),
         )
-        for_rare = _importance_for_rare(share_in_clusters, share_far_from_labels(points.plain, labels), explained)
+        # Nothing shows whether a single class forms a cluster, so it is taken to.
+        clarity = 1.0 if has_one_class else min(1, explained / CLEAR_CLASSES)
+        for_rare = _importance_for_rare(share_in_clusters, share_far_from_labels(points.plain, labels), clarity)
         importance = {
             "known clusters": for_rare,
             "pool means": for_rare,
@@ -141,6 +144,8 @@ class OpenSet:
             "evidence": _main_evidence(for_rare, doubt),
             "adapted_to_class_mix": adapted is not None,
         }
+        if has_one_class:
+            del chosen["label_variance_explained"], chosen["adapted_to_class_mix"]
         return cls(
             weights=weights,
             plain_view=plain_view,
@@ -176,14 +181,13 @@ def sample(
     return np.concatenate([labels.rows[kept], pool]), renumbered
 
 
-def _importance_for_rare(share_in_clusters: float, share_far: float, explained: float) -> float:
+def _importance_for_rare(share_in_clusters: float, share_far: float, clarity: float) -> float:
     """Finding no clusters without labels shows that unknowns are rare only on two conditions.
 
     The classes must form clusters at all, and the pool must lie as near to the labels as they lie to each other.
     """
     unknown_share = max(share_in_clusters, SUM_OF_ESTIMATES_COUNTED * (share_in_clusters + share_far))
     by_share = np.interp(unknown_share, [RARE_SHARE, COMMON_SHARE], [IMPORTANCE_WHEN_RARE, IMPORTANCE_WHEN_COMMON])
-    clarity = min(1, explained / CLEAR_CLASSES)
     return float(by_share * clarity**2)
 
 

@@ -69,7 +69,8 @@ def sentences(summary: Summary) -> Iterator[str]:
         case ScreenSummary():
             yield f"{summary.items:,} new {items}, set against {summary.known:,} known ones."
         case ClassifierSummary():
-            yield f"{summary.items:,} {items}, {summary.labelled:,} of them labelled in {len(summary.classes)} classes."
+            classes = "1 class" if len(summary.classes) == 1 else f"{len(summary.classes)} classes"
+            yield f"{summary.items:,} {items}, {summary.labelled:,} of them labelled in {classes}."
     finding, chance, _ = headlines(summary)
     yield finding
     yield chance

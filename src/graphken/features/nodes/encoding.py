@@ -62,7 +62,8 @@ class Encoding:
 
         from_edges: Blocks = {}
         links = None
-        if sum(block.shape[1] for blocks in by_node_set.values() for block in blocks.values()) < WIDE:
+        width = sum(block.shape[1] for blocks in by_node_set.values() for block in blocks.values())
+        if width < WIDE and (adjacency.nnz or not width):  # Without edges the links would only number the nodes.
             links, from_edges[LINKS] = BagOfLinks.fit_transform(graph, adjacency)
 
         edge_columns = {} if graph.typed else edge_column_kinds(graph.edges)

@@ -14,7 +14,7 @@ from graphken.io.archives import check_unpacked_size
 from graphken.io.one_graph.graph_objects import Tables, tables_of
 from graphken.io.text_files import ending_of, text_of
 
-ENDINGS = (".gml", ".graphml", ".npz")
+GRAPH_ENDINGS = (".gml", ".graphml", ".npz")
 FAULTS = (  # what NetworkX and NumPy raise on a damaged file
     OSError,
     EOFError,
@@ -30,10 +30,6 @@ FAULTS = (  # what NetworkX and NumPy raise on a damaged file
 
 def tables_in_file(path: Path, encoding: str | None) -> Tables:
     ending = ending_of(path)
-    if ending not in ENDINGS:
-        raise InputError(
-            f"{path} is no folder, and no GML, GraphML or .npz file. A node table needs its edge table too."
-        )
     try:
         return _from_npz(path) if ending == ".npz" else tables_of(_networkx(path, ending, encoding))
     except InputError:

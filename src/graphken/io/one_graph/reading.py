@@ -6,21 +6,26 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from graphken.core.graph import NODES, Graph, NodeSet, Relation
 from graphken.errors import InputError, listing
 from graphken.io import labels as label_sources
 from graphken.io.objects import is_hetero_data
 from graphken.io.one_graph import ogb, typed_graphs
 from graphken.io.one_graph.edge_table import read_edges
-from graphken.io.one_graph.graph_files import tables_in_file
+from graphken.io.one_graph.graph_files import GRAPH_ENDINGS, tables_in_file
 from graphken.io.one_graph.graph_objects import tables_of
 from graphken.io.one_graph.node_table import read_nodes, with_added
 from graphken.io.options import ReadOptions, listed
 from graphken.io.tables.table import Table, TableSource, read_table
+from graphken.io.text_files import ending_of
 from graphken.runtime import workspace
 
 TOTALS = ("total", "totals", "grand total", "sum")
 OGB_OPTIONS = ("labels", "unlabelled", "encoding")  # The folder settles everything else.
+EDGE_OPTIONS = ("source", "target", "weight", "directed", "missing_nodes")
 
 
 def read_graph(
@@ -55,8 +60,8 @@ def read_graph(
         A node table; a GML, GraphML or .npz file; an OGB folder or a folder of typed tables; a NetworkX graph, or a
         PyG `Data` or `HeteroData`; or a mapping from each type of node to its table.
     edges : path, DataFrame or mapping, optional
-        The edge table that goes with a node table. For a typed graph, a mapping from (source type, target type) or
-        (source type, name, target type) to a table.
+        The edge table that goes with a node table. Without one, the nodes are judged by their features alone. For a
+        typed graph, a mapping from (source type, target type) or (source type, name, target type) to a table.
     id, label : str, optional
         The columns of ids and of labels, if they have other names.
     labels : path, DataFrame, mapping or array, optional
@@ -144,6 +149,8 @@ def _read(nodes: Any, edges: Any, options: ReadOptions) -> Graph:
         raise InputError("--classify names a type of node, and this graph has no types.")
     if edges is not None:
         return _from_tables(nodes, edges, options)
+    if isinstance(nodes, pd.DataFrame) or (is_path and ending_of(Path(nodes)) not in GRAPH_ENDINGS):
+        return _from_node_table(nodes, options)
     tables = tables_in_file(Path(nodes), options.encoding) if is_path else tables_of(nodes)
     return _from_tables(tables.nodes, tables.edges, tables.fill_in(options))
 
@@ -178,6 +185,24 @@ def _from_tables(node_source: TableSource, edge_source: TableSource, options: Re
     if options.labels is not None:
         labels = label_sources.from_options(options, nodes.keys)
     return Graph({NODES: nodes}, (edges.relation,), labels, {"nodes": node_roles, "edges": edges.roles}, edges.notes)
+
+
+def _from_node_table(source: TableSource, options: ReadOptions) -> Graph:
+    """A graph without edges."""
+    table = read_table(source, "node", options.data_format, lazily=True)
+    for name in EDGE_OPTIONS:
+        if getattr(options, name):
+            raise InputError(f"--{name.replace('_', '-')} is about edges, and no edge table was given.")
+    if absent := [name for name in options.ignore if not table.find(name)]:
+        raise InputError(f"--ignore names {listing(absent)}, which {table.name} does not have.")
+    nodes, labels, roles = read_nodes(table, options, with_labels=options.labels is None)
+    if nodes.matrix is None and nodes.columns.empty:
+        raise InputError(f"{table.name} has no features, so its nodes need an edge table too.")
+    no_edges = Relation(sources=np.zeros(0, np.int32), targets=np.zeros(0, np.int32))
+    _refuse_row_of_totals(table, nodes, no_edges)
+    if options.labels is not None:
+        labels = label_sources.from_options(options, nodes.keys)
+    return Graph({NODES: nodes}, (no_edges,), labels, {"nodes": roles})
 
 
 def _refuse_row_of_totals(table: Table, nodes: NodeSet, edges: Relation) -> None:

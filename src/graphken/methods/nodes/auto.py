@@ -98,6 +98,8 @@ class Auto(BaseMethod[NodeViews, AutoFit]):
 
     learned_type = NodeViews
     fit_type = AutoFit
+    learns_from_pool = True
+    takes_one_class = True
     takes_types = True
     applies_in_threads = True
 

@@ -1,47 +1,59 @@
 """Models of nodes."""
 
 from graphken.persistence.codec import Tree
-from graphken.persistence.migrations.from_format_1 import node_auto, parts
+from graphken.persistence.migrations.from_format_1 import parts
 from graphken.persistence.migrations.from_format_1.networks import node_network
 
 FEW_LEVELS = 16
 
 
 def node_model(old: Tree, method: str | None, settings: Tree) -> Tree:
+    """The default now fits again in `predict`, so all that it had learned is dropped."""
+    return parts.fields(old, "classes", "labelled_ids") | {
+        "codes": old["folds"]["classes"],
+        "suggested": old["folds"]["suggested"],
+        "schema": _schema(old["encoding"]),
+        "size_plan": None,
+        "trained": None if method == "auto" else _trained(old, method, settings),
+    }
+
+
+def _schema(old: Tree) -> Tree:
+    node_sets = {
+        name: {"columns": node_set["columns"], "matrix_width": node_set["matrix"] and node_set["matrix"]["width"]}
+        for name, node_set in old["types"].items()
+    }
+    return parts.fields(old, "directed", "weighted") | {
+        "node_sets": node_sets,
+        "relations": old["subsets"][0] if old["subsets"] else [],
+        "edge_columns": old["edges"],
+    }
+
+
+def _trained(old: Tree, method: str | None, settings: Tree) -> Tree:
     if method is None:
         learned, fits = old["learned"], old["fits"]
-    elif method == "auto":
-        learned, fits = node_auto.views(old["learned"], settings), [node_auto.fit(fit) for fit in old["fits"]]
     else:
         learned, fits = node_network(old, method, settings)
-    return parts.fields(old, "classes", "labelled_ids") | {
-        "folds": parts.folds(old["folds"]),
-        "encoding": _encoding(old["encoding"]) | {"plan": _size_plan(old, method, settings)},
+    return {
+        "encoding": _encoding(old["encoding"]) | {"plan": _size_plan(old["folds"]["count"] == 1)},
         "learned": learned,
+        "folds": parts.folds(old["folds"]),
         "fits": fits,
     }
 
 
-def _size_plan(old: Tree, method: str | None, settings: Tree) -> Tree:
-    """The plan was not saved, so it is read from its traces. Half precision followed the size of each graph."""
-    widths_smoothed = old["learned"]["columns"] // settings["width"] if method == "auto" else 4
-    huge = method == "auto" and old["learned"]["huge"]
-    one_fold = old["folds"]["count"] == 1
-    if huge:
-        name = "huge"
-    elif one_fold:
-        name = "large"
-    else:
-        name = "small" if widths_smoothed == 4 else "medium"
+def _size_plan(one_fold: bool) -> Tree:
+    """The plan was not saved, so it is read from the folds. Half precision followed the size of each graph."""
     return {
-        "name": name,
-        "widths_smoothed": widths_smoothed,
-        "step_divisor": 2 if huge else 1,
-        "clustering_divisor": 3 if huge else 1,
-        "neighbours_view": name != "small",
-        "walks_from_labels": not huge,
+        "name": "large" if one_fold else "small",
+        "widths_smoothed": 4,
+        "step_divisor": 1,
+        "clustering_divisor": 1,
+        "neighbours_view": one_fold,
+        "walks_from_labels": True,
         "half_precision": False,
-        "labels_for_one_fold": 10_000 if huge or one_fold else None,
+        "labels_for_one_fold": 10_000 if one_fold else None,
     }
 
 
