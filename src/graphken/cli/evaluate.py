@@ -49,5 +49,5 @@ def _is_one_graph(data: Path, edges: Path | None, graph_column: str | None) -> b
     if edges is not None:
         return not graph_column
     is_typed_folder = any(data.glob("[Nn]odes_*"))
-    is_graph_file = any(suffix in graph_files.ENDINGS for suffix in data.suffixes)
+    is_graph_file = any(suffix in graph_files.GRAPH_ENDINGS for suffix in data.suffixes)
     return ogb.holds_ogb(data) or is_typed_folder or is_graph_file
