@@ -23,7 +23,7 @@ def contenders(asked: list[str] | None, peers: Iterable[str], whole_grid: bool =
             yield {"method": method, "setting": "default"}
         elif method in peers:
             settings = list(BASELINES[method].settings)
-            for setting in settings if whole_grid else settings[:1]:
+            for setting in settings if whole_grid else settings[: BASELINES[method].quick_settings]:
                 yield {"method": method, "setting": setting}
 
 

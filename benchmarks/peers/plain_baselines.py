@@ -40,8 +40,9 @@ class Answer(NamedTuple):
 
 class Baseline(NamedTuple):
     title: str
-    # Each takes the features, the labels and a seed. The first is the one to run where there is time for no more.
+    # Each takes the features, the labels and a seed.
     settings: dict[str, Callable[[PlainFeatures, np.ndarray, int], Answer]]
+    quick_settings: int = 1  # how many of them are run where the whole grid would take too long
 
 
 def linear_svm(features: PlainFeatures, labels: np.ndarray, seed: int, cost: float) -> Answer:
@@ -96,7 +97,9 @@ def _points(features: PlainFeatures, space: str) -> np.ndarray | sparse.csr_arra
 
 
 BASELINES = {
-    "peer:svm": Baseline("Linear SVM", {f"C {cost}": partial(linear_svm, cost=cost) for cost in (1, 0.2, 5)}),
+    "peer:svm": Baseline(
+        "Linear SVM", {f"C {cost}": partial(linear_svm, cost=cost) for cost in (1, 5, 25)}, quick_settings=2
+    ),
     "peer:lightgbm": Baseline(
         "LightGBM",
         {
@@ -106,7 +109,7 @@ BASELINES = {
     ),
     "peer:nearest": Baseline(
         "Nearest label",
-        {space: partial(nearest_label, space=space) for space in ("words", "both", "numbers", "unreduced words")},
+        {space: partial(nearest_label, space=space) for space in ("unreduced words", "words", "both", "numbers")},
     ),
     "peer:isolation": Baseline(
         "Isolation forest", {space: partial(isolation_forest, space=space) for space in ("both", "words", "numbers")}

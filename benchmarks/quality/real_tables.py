@@ -13,7 +13,7 @@ from benchmarks.harness.jobs import Job
 SCENARIOS = ["development", "set-aside"]
 SHARES = [0.04, 0.35]
 PEERS = ["peer:svm", "peer:lightgbm", "peer:nearest"]
-# Here each baseline runs its first setting alone, unless the run is a full one.
+# Here each baseline runs only its quick settings, unless the run is a full one.
 TOO_LARGE_FOR_GRIDS = "debian"
 FULL_DRAWS = 3
 
