@@ -1,11 +1,14 @@
+import json
 from types import SimpleNamespace
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 
 import graphken as gk
 from graphken.estimators.evaluation import measures, ranking_metrics
+from graphken.estimators.metrics import Answered, class_measures, top_measures
 from tests.samples import planted
 
 
@@ -27,7 +30,7 @@ def test_hiding_each_class_tests_on_labels_that_the_fit_never_had():
     assert not hasattr(model, "result_")
 
 
-@pytest.mark.parametrize(("hide", "message"), [("c9", "--hide names 'c9'"), (["c0", "c1"], "must leave two")])
+@pytest.mark.parametrize(("hide", "message"), [("c9", "--hide names 'c9'"), (["c0", "c1", "c2"], "must leave a class")])
 def test_impossible_hiding(hide, message):
     with pytest.raises(gk.InputError, match=message):
         gk.evaluate(gk.NodeClassifier(), planted().graph(), hide=hide)
@@ -70,3 +73,57 @@ def test_fpr_at_95_is_read_on_a_straight_part_of_the_curve():
 @pytest.mark.parametrize("is_unknown", [False, True])
 def test_one_kind_of_item_cannot_be_ranked(is_unknown):
     assert set(ranking_metrics(np.full(3, is_unknown), np.arange(3)).values()) == {None}
+
+
+def test_two_classes_are_tested_together_and_then_hidden_in_turn():
+    evaluation = gk.evaluate(gk.NodeClassifier(), planted((150, 150), known=2, labels=40).graph(), top=5)
+    table = evaluation.table
+    assert table["unknown_classes"].tolist() == ["(none)", "c0", "c1"]
+    assert table["accuracy"].notna().tolist() == [True, False, False]
+    assert table["top"].tolist() == [pd.NA, 5, 5]
+    assert evaluation.classes[["run", "class", "tested"]].to_numpy().tolist() == [[0, "c0", 10], [0, "c1", 10]]
+    assert evaluation.mean["accuracy"] == table["accuracy"][0] > 0.9
+    assert evaluation.mean["auroc"] == pytest.approx(table["auroc"][1:].mean())
+    assert evaluation.baseline["auroc"][1:].min() > 0.8
+
+    together, hidden, _ = json.loads(evaluation._as_json())
+    assert [row["class"] for row in together["baseline"]["classes"]] == ["c0", "c1"]
+    assert (hidden["classes"], hidden["accuracy"], hidden["top"]) == ([], None, 5)
+
+
+def test_one_class_has_only_false_flags_unless_there_is_a_truth():
+    data = planted((300, 30), known=1, labels=80)
+    alone = gk.evaluate(gk.NodeClassifier(), data.graph())
+    assert alone.mean["false_flags"] < 0.3
+    assert "cannot measure how well unknown" in " ".join(repr(alone).split())
+    assert "AUROC" not in repr(alone)
+    assert gk.evaluate(gk.NodeClassifier(), data.graph(), truth=data.truth).mean["auroc"] > 0.9
+
+
+def test_whole_graphs_have_a_baseline_and_long_names_fit_the_page():
+    shapes = {"path" * 20: nx.path_graph, "ring" * 20: nx.cycle_graph, "star": nx.star_graph}
+    graphs = [make(size) for make in shapes.values() for size in range(10, 40)]
+    evaluation = gk.evaluate(gk.GraphClassifier(), graphs, labels=np.repeat(list(shapes), 30), hide="path" * 20)
+    assert evaluation.baseline["accuracy"][0] > 0.9
+    assert "(plain baseline)" in repr(evaluation)
+    assert max(map(len, repr(evaluation).splitlines())) <= 100
+
+
+def test_the_measures_of_classes_worked_by_hand():
+    of_a = np.array([0.9, 0.4, 0.45, 0.1, 0.99])
+    answered = Answered(np.array(list("aabbz")), ["a", "b"], np.array(list("abbba")), np.c_[of_a, 1 - of_a], of_a)
+    first, second = class_measures(answered, None)
+    assert list(first.values()) == pytest.approx(["a", 2, 1, 1 / 2, (1 + 2 / 3) / 2, 2, 1 / 2])
+    assert (second["precision"], second["recall"]) == (2 / 3, 1)
+
+
+@pytest.mark.parametrize(("top", "count", "precision"), [(None, 2, 2 / 3), (1, 1, 1), (99, 5, 2 / 5)])
+def test_ties_share_the_last_places_of_the_top(top, count, precision):
+    measured = top_measures(np.array([1, 1, 0, 0, 0], bool), np.array([9, 5, 5, 5, 1]), top)
+    assert measured == pytest.approx({"top": count, "top_precision": precision})
+
+
+@pytest.mark.parametrize("top", [0, -1, 2.5, "ten"])
+def test_top_is_a_count(top):
+    with pytest.raises(gk.InputError, match="--top must be"):
+        gk.evaluate(gk.NodeClassifier(), planted().graph(), top=top)

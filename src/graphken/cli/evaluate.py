@@ -18,6 +18,7 @@ def evaluate(
     edges: Annotated[Path | None, Argument(metavar="[EDGES]", help="The node table's edges.")] = None,
     truth: Annotated[Path | None, Option(metavar="FILE", help="An id,label table of true labels to test on.")] = None,
     hide: Annotated[list[str] | None, Option(metavar="CLASS", help="Hide this class. May be repeated.")] = None,
+    top: Annotated[int | None, Option(metavar="K", help="Measure precision among the K highest-ranked items.")] = None,
     out: Annotated[Path | None, Option("--out", "-o", metavar="OUT", help="A folder for evaluation.json.")] = None,
     **given: Any,
 ) -> None:
@@ -35,10 +36,10 @@ def evaluate(
         model = graphken.GraphClassifier(**options.parameters(given))
         items = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
     truth_options = {name: given[name] for name in ("id", "label", "unlabelled", "encoding")}
-    evaluation = graphken.evaluate(model, items, truth=truth, hide=hide, **truth_options)
+    evaluation = graphken.evaluate(model, items, truth=truth, hide=hide, top=top, **truth_options)
     print(evaluation)
     if out:
-        write_files(out, {"evaluation.json": evaluation.table.to_json(orient="records", indent=2).encode()})
+        write_files(out, {"evaluation.json": evaluation._as_json().encode()})
         print(f"\nWrote evaluation.json in {out}")
 
 

@@ -1,44 +1,34 @@
 """How far to trust a model on your own data: against true labels, or by hiding classes that you know."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import average_precision_score, f1_score, roc_auc_score, roc_curve
 
 from graphken.core.graph import Graph
 from graphken.core.graph_set import GraphSet
-from graphken.core.labels import UNKNOWN, Labels
+from graphken.core.labels import Labels
 from graphken.errors import InputError, listing
-from graphken.estimators.classifier import Classifier
+from graphken.estimators import baseline, metrics
+from graphken.estimators.classifier import Classifier, check_classes
+from graphken.estimators.evaluation_text import as_text
+from graphken.estimators.metrics import TITLES, Answered, measures, ranking_metrics
 from graphken.io.labels import from_outside
 from graphken.io.options import listed
-from graphken.results.result import Result
 from graphken.runtime import progress
 
 # Each run is a whole fit, so more classes than this are hidden in this many groups.
 MOST_RUNS = 10
 # Labels that calibrate are flagged at the chosen rate by construction, so this share is held back to test it.
 TEST_SHARE = 0.25
-# `fpr_at_95` is read at the first threshold that finds this share of the unknown items.
-TRUE_POSITIVE_RATE = 0.95
 # A class name this long or longer matches a true label in any letter case. Shorter names must match exactly.
 SHORTEST_CASELESS_NAME = 3
-# A run's unknown classes are cut to this many characters in the printed table.
-LONGEST_ROW_NAME = 30
 
-# The measures that are printed and averaged, with their headings.
-TITLES = {
-    "accuracy": "Accuracy",
-    "auroc": "AUROC",
-    "aupr": "AUPR",
-    "fpr_at_95": "FPR at 95% TPR",
-    "joint_f1": "Joint F1",
-    "false_flags": "False flags",
-    "unknowns_found": "Unknowns found",
-}
+__all__ = ["TITLES", "Evaluation", "evaluate", "measures", "ranking_metrics"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +40,15 @@ class Evaluation:
     table : pandas.DataFrame
         One row for each run. `unknown_classes` names the classes that played the unknown, and `known_tested` and
         `unknown_tested` count the test items. The measures `accuracy`, `auroc`, `aupr`, `fpr_at_95`, `joint_f1`,
-        `false_flags`, `unknowns_found` and `fdr` go from 0 to 1. A measure is missing if the run has no test items
-        of a kind that it needs.
+        `false_flags`, `unknowns_found` and `fdr` go from 0 to 1, as does `top_precision`, the share of unknown items
+        among the `top` highest scores. A measure is missing if the run has no test items of a kind that it needs.
+    classes : pandas.DataFrame
+        One row for each known `class` in each `run`, which is a row number of `table`. It has the number `tested`,
+        the `precision` and `recall` of `closest`, and the `average_precision` and `top_precision` of the class's
+        probability. A run with a single class has no rows.
+    baseline, baseline_classes : pandas.DataFrame
+        The same two tables for a plain baseline, on the same labels and test items: logistic regression, with the
+        distance to the nearest label as its score. It flags nothing, so it lacks the measures of flags.
 
     Examples
     --------
@@ -69,24 +66,33 @@ class Evaluation:
     """
 
     table: pd.DataFrame
+    classes: pd.DataFrame
+    baseline: pd.DataFrame
+    baseline_classes: pd.DataFrame
 
     @property
     def mean(self) -> dict[str, float]:
-        """Each printed measure's mean over the runs, by its column's name."""
+        """The mean over the runs of each main measure, by its column's name. The baseline is no part of it."""
         return self.table[list(TITLES)].astype(float).mean().to_dict()
 
-    def __repr__(self) -> str:
-        shown = self.table.set_index("unknown_classes")[list(TITLES)].astype(float)
-        shown = shown.rename(index=_shortened)
-        if len(shown) > 1:
-            shown = pd.concat([shown, pd.DataFrame([self.mean], index=["(mean)"])])
-        # As the name of the columns, the first heading is printed on the same line as the others.
-        shown = shown.rename(columns=TITLES).rename_axis(index=None, columns="Unknown classes")
-        text = shown.to_string(float_format="{:.1%}".format, na_rep="-")
+    def _as_json(self) -> str:
+        """A record for each run, with its classes and its baseline inside."""
+        runs = _with_classes(self.table, self.classes)
+        for run, plain in zip(runs, _with_classes(self.baseline, self.baseline_classes), strict=True):
+            run["baseline"] = plain
+        return json.dumps(runs, indent=2)
 
-        known_count = self.table["known_tested"].mean()
-        unknown_count = self.table["unknown_tested"].mean()
-        return f"{text}\n\nA row tests about {known_count:,.0f} known and {unknown_count:,.0f} unknown items."
+    def __repr__(self) -> str:
+        return as_text(self.table, self.classes, self.baseline, self.baseline_classes)
+
+
+class _Run(NamedTuple):
+    """What is kept of one fit."""
+
+    labels: Labels  # that it learned from
+    tested_rows: np.ndarray
+    row: dict[str, Any]
+    class_rows: list[dict[str, Any]]
 
 
 def evaluate(
@@ -96,6 +102,7 @@ def evaluate(
     labels: Any = None,
     truth: Any = None,
     hide: Iterable[Any] | str | None = None,
+    top: int | None = None,
     id: str | None = None,
     label: str | None = None,
     unlabelled: Any = (),
@@ -105,7 +112,7 @@ def evaluate(
 
     With `truth`, one fit is judged on the unlabelled items, and any class without labels counts as unknown.
     Otherwise some classes lose their labels and play the unknown, and a quarter of the other labels is held back
-    for testing.
+    for testing. With one or two classes, a first run hides nothing.
 
     Parameters
     ----------
@@ -120,6 +127,8 @@ def evaluate(
     hide : class or list of classes, optional
         The classes to hide together, in one run. By default each class is hidden in turn, and more than ten
         classes are hidden in ten groups.
+    top : int, optional
+        How many of the highest-ranked test items `top_precision` looks at. By default, as many as there are to find.
     id : str, optional
         The column of `truth` that holds the ids.
     label : str, optional
@@ -132,13 +141,13 @@ def evaluate(
     Returns
     -------
     Evaluation
-        The measures of each run.
+        The measures of each run and each class, and those of a plain baseline.
 
     Raises
     ------
     InputError
-        If `hide` names a class that has no labels, if hiding leaves fewer than two classes, if both `truth` and
-        `hide` are given, or if there is no item to test on.
+        If `hide` names a class that has no labels, if hiding leaves no class, if both `truth` and `hide` are
+        given, if `top` is less than 1, or if there is no item to test on.
 
     Examples
     --------
@@ -151,81 +160,88 @@ def evaluate(
     >>> evaluation.table["unknown_classes"].tolist()
     ['path', 'ring', 'star']
     """
-    data = model.as_data(data, labels)
-    if truth is None:
-        return _evaluate_by_hiding(model, data, hide)
-    if hide:
+    if top is not None and not (isinstance(top, Integral) and top >= 1):
+        raise InputError(f"--top must be a whole number of 1 or more, not {top!r}.")
+    if truth is not None and hide:
         raise InputError("Give --truth or --hide, not both.")
-
-    true_labels = from_outside(truth, data.keys, listed(unlabelled), id, label, encoding, unknown_is_a_class=True)
-    true_labels = _spelled_like(true_labels, data.labels.classes)
-    row = _measure_a_copy(model, data, true_labels.given)
-    return Evaluation(pd.DataFrame([row]))
-
-
-def measures(result: Result, truth: np.ndarray) -> dict[str, Any]:
-    """Judge a result on its unlabelled items that have a true label, giving one row of an `Evaluation`.
-
-    `truth` holds the true class of each row of the result, or None where there is none.
-    """
-    is_unlabelled = result.table["given"].isna().to_numpy()
-    has_score = result.table["score"].notna().to_numpy()
-    is_tested = is_unlabelled & has_score & pd.notna(truth)
-    if not is_tested.any():
-        raise InputError("There is nothing to test on: no unlabelled item has a true label.")
-
-    tested = result.table[is_tested]
-    true_class = truth[is_tested].astype(str)
-    is_known = np.isin(true_class, list(result.summary["classes"]))
-    is_unknown = ~is_known
-    is_flagged = tested["unknown"].to_numpy()
-    closest_is_right = tested["closest"].to_numpy().astype(str) == true_class
-    right_prediction = np.where(is_unknown, UNKNOWN, true_class)
-    prediction = tested["prediction"].to_numpy().astype(str)
-
-    return {
-        "unknown_classes": ", ".join(np.unique(true_class[is_unknown])) or "(none)",
-        "known_tested": int(is_known.sum()),
-        "unknown_tested": int(is_unknown.sum()),
-        "accuracy": _share(closest_is_right[is_known]),
-        **ranking_metrics(is_unknown, tested["score"].to_numpy()),
-        "joint_f1": _weighted_f1(right_prediction, prediction),
-        "false_flags": _share(is_flagged[is_known]),
-        "unknowns_found": _share(is_flagged[is_unknown]),
-        # With no flags there is no false discovery.
-        "fdr": _share(is_known[is_flagged]) or 0.0,
-    }
-
-
-def ranking_metrics(is_unknown: np.ndarray, score: np.ndarray) -> dict[str, float | None]:
-    """How well the scores rank unknown items above known ones. Each measure is None unless there are both kinds."""
-    if is_unknown.all() or not is_unknown.any():
-        return {"auroc": None, "aupr": None, "fpr_at_95": None}
-
-    # Every threshold is kept, since the first to reach the rate may lie on a straight part of the curve.
-    false_positive_rate, true_positive_rate, _ = roc_curve(is_unknown, score, drop_intermediate=False)
-    first_to_reach = np.argmax(true_positive_rate >= TRUE_POSITIVE_RATE)
-    return {
-        "auroc": float(roc_auc_score(is_unknown, score)),
-        "aupr": float(average_precision_score(is_unknown, score)),
-        "fpr_at_95": float(false_positive_rate[first_to_reach]),
-    }
-
-
-def _evaluate_by_hiding(model: Classifier, data: Graph | GraphSet, hide: Any) -> Evaluation:
+    data = model.as_data(data, labels)
+    check_classes(data.labels, data.noun)
     rng = np.random.default_rng(abs(model.seed))
-    rows = []
-    with progress.shown():
-        runs = _classes_to_hide(data.labels, hide, rng)
-        for hidden in progress.steps(runs, "Hiding classes"):
-            training_data = replace(data, labels=_labels_left(data.labels, hidden, rng))
-            rows.append(_measure_a_copy(model, training_data, data.labels.given))
-    return Evaluation(pd.DataFrame(rows))
+
+    if truth is None:
+        true_classes = data.labels.given
+        runs = []
+        with progress.shown():
+            for hidden in progress.steps(_classes_to_hide(data.labels, hide, rng), "Hiding classes"):
+                training_data = replace(data, labels=_labels_left(data.labels, hidden, rng))
+                runs.append(_run_a_copy(model, training_data, true_classes, top))
+    else:
+        true_labels = from_outside(truth, data.keys, listed(unlabelled), id, label, encoding, unknown_is_a_class=True)
+        true_classes = _spelled_like(true_labels, data.labels.classes).given
+        runs = [_run_a_copy(model, data, true_classes, top)]
+
+    with model._context().entered():
+        points = baseline.points_of(data)
+        baseline_runs = [_run_the_baseline(points, run, true_classes, top, rng) for run in runs]
+    return Evaluation(*_tables(runs), *_tables(baseline_runs))
 
 
-def _measure_a_copy(model: Classifier, data: Graph | GraphSet, truth: np.ndarray) -> dict[str, Any]:
-    copy = type(model)(**model.get_params())
-    return measures(copy.fit_predict(data), truth)
+def _run_a_copy(model: Classifier, data: Graph | GraphSet, truth: np.ndarray, top: int | None) -> _Run:
+    result = type(model)(**model.get_params()).fit_predict(data)
+    rows = np.flatnonzero(metrics.tested_items(result, truth))
+    tested = result.table.iloc[rows]
+    classes = list(result.summary["classes"])
+    answered = Answered(
+        true_class=truth[rows].astype(str),
+        classes=classes,
+        closest=tested["closest"].to_numpy().astype(str),
+        probabilities=tested[[f"prob_{name}" for name in classes]].to_numpy(float),
+        score=tested["score"].to_numpy(),
+    )
+    row = measures(result, truth) | metrics.top_measures(~answered.is_known, answered.score, top)
+    return _Run(_usable_labels(data), rows, row, metrics.class_measures(answered, top))
+
+
+def _run_the_baseline(
+    points: baseline.PointsOf, run: _Run, truth: np.ndarray, top: int | None, rng: np.random.Generator
+) -> _Run:
+    """On the labels and the test items of the model's `run`."""
+    probabilities, score = baseline.answers(points, run.labels, run.tested_rows, rng)
+    classes = [str(name) for name in run.labels.classes]
+    closest = np.array(classes)[probabilities.argmax(axis=1)]
+    answered = Answered(truth[run.tested_rows].astype(str), classes, closest, probabilities, score)
+    row = {
+        "unknown_classes": run.row["unknown_classes"],
+        **metrics.measures_without_flags(answered),
+        **metrics.top_measures(~answered.is_known, score, top),
+    }
+    return run._replace(row=row, class_rows=metrics.class_measures(answered, top))
+
+
+def _usable_labels(data: Graph | GraphSet) -> Labels:
+    """Without those of unreadable molecules, and without a class that only they have."""
+    if isinstance(data, Graph):
+        return data.labels
+    readable = data.labels.of(data.readable)
+    codes = np.full(len(data), -1)
+    codes[data.readable] = readable.codes
+    return replace(data.labels, classes=readable.classes, codes=codes)
+
+
+def _tables(runs: list[_Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Of the runs, and of their classes."""
+    class_rows = [{"run": number} | row for number, run in enumerate(runs) for row in run.class_rows]
+    classes = pd.DataFrame(class_rows, columns=["run", *metrics.CLASS_COLUMNS])
+    table = pd.DataFrame([run.row for run in runs])
+    return table.astype({"top": "Int64"}), classes.astype({"top": "Int64"})
+
+
+def _with_classes(table: pd.DataFrame, classes: pd.DataFrame) -> list[dict[str, Any]]:
+    records = json.loads(table.to_json(orient="records"))
+    for number, record in enumerate(records):
+        of_run = classes[classes["run"] == number].drop(columns="run")
+        record["classes"] = json.loads(of_run.to_json(orient="records"))
+    return records
 
 
 def _classes_to_hide(labels: Labels, hide: Any, rng: np.random.Generator) -> list[np.ndarray]:
@@ -238,12 +254,16 @@ def _classes_to_hide(labels: Labels, hide: Any, rng: np.random.Generator) -> lis
     absent = sorted(chosen - set(names))
     if absent:
         raise InputError(f"--hide names {listing(absent)}, but the classes are {listing(names)}.")
-    hidden_count = len(chosen) if chosen else 1
-    if len(names) - hidden_count < 2:
-        raise InputError("Hiding must leave two classes. Hide fewer, label a third class, or pass --truth.")
+    if len(chosen) == len(names):
+        raise InputError("Hiding must leave a class. Hide fewer, or pass --truth.")
 
     if chosen:
         return [np.flatnonzero(np.isin(names, list(chosen)))]
+    nothing = np.zeros(0, int)
+    if len(names) == 1:
+        return [nothing]
+    if len(names) == 2:  # Hiding either leaves no classes to tell apart, so a run that hides nothing tests that.
+        return [nothing, np.array([0]), np.array([1])]
     if len(names) <= MOST_RUNS:
         return [np.array([code]) for code in range(len(names))]
     return np.array_split(rng.permutation(len(names)), MOST_RUNS)
@@ -271,21 +291,3 @@ def _spelled_like(true_labels: Labels, known_classes: list[Any]) -> Labels:
     spellings = {str(name).casefold(): name for name in known_classes if len(str(name)) >= SHORTEST_CASELESS_NAME}
     classes = [spellings.get(str(name).casefold(), name) for name in true_labels.classes]
     return replace(true_labels, classes=classes)
-
-
-def _weighted_f1(truth: np.ndarray, prediction: np.ndarray) -> float:
-    """The F1 of each class, weighted by its true size."""
-    # scikit-learn sorts the labels several times, which is much quicker for numbers than for text.
-    codes, _ = pd.factorize(np.concatenate([truth, prediction]))
-    true_codes, predicted_codes = np.split(codes, 2)
-    return float(f1_score(true_codes, predicted_codes, average="weighted"))
-
-
-def _share(is_true: np.ndarray) -> float | None:
-    return float(is_true.mean()) if len(is_true) else None
-
-
-def _shortened(name: str) -> str:
-    if len(name) <= LONGEST_ROW_NAME:
-        return name
-    return name[: LONGEST_ROW_NAME - len("...")] + "..."
