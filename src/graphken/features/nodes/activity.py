@@ -19,6 +19,7 @@ from graphken.features.nodes.kinds import Kinds
 from graphken.features.scaling import RobustScaler
 from graphken.runtime import sweeps, workspace
 
+MOST_ROWS_FOR_SCALER = 2**17  # The scaler learns from a random sample of a larger graph's nodes.
 ROUNDING = 1e-4  # Sums of the same amounts in another order differ by less than this, on the log scale.
 
 
@@ -37,7 +38,8 @@ class Activity:
         if _are_alike(sent, received):
             measures = [replace(measure, side="mirrored") for measure in measures if measure.side == "out"]
             table = sent
-        activity = cls(measures, _with_distinct_marks(RobustScaler.fit(table), table))
+        sample = table[_rows_for_scaler(node_count)]
+        activity = cls(measures, _with_distinct_marks(RobustScaler.fit(sample), sample))
         return activity, activity._scaled(table)
 
     def transform(self, edges: Relation, node_count: int) -> np.ndarray:
@@ -55,7 +57,10 @@ class Activity:
         return {measure.name: values[rows] for measure, values in meter.measured(self.measures)}
 
     def _scaled(self, table: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(self.scaler.transform(table))
+        scaled = workspace.empty((len(table), len(self.scaler.scale)), np.float32)
+        for block in sweeps.blocks(len(table)):
+            workspace.write(scaled, block.start, self.scaler.transform(np.ascontiguousarray(table[block])))
+        return scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +151,12 @@ def _median_size(amounts: np.ndarray) -> float:
     sizes = np.abs(amounts)
     sizes = sizes[sizes > 0]
     return float(np.median(sizes, overwrite_input=True)) if len(sizes) else 1.0
+
+
+def _rows_for_scaler(node_count: int) -> sweeps.Rows:
+    if node_count <= MOST_ROWS_FOR_SCALER:
+        return slice(0, node_count)
+    return np.sort(np.random.default_rng(0).choice(node_count, MOST_ROWS_FOR_SCALER, replace=False))
 
 
 def _are_alike(sent: np.ndarray, received: np.ndarray) -> bool:
