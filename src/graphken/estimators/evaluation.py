@@ -146,7 +146,7 @@ def evaluate(
     Raises
     ------
     InputError
-        If `hide` names a class that has no labels, if hiding leaves no class, if both `truth` and `hide` are
+        If `hide` names a class that has no labels, if hiding leaves too few classes, if both `truth` and `hide` are
         given, if `top` is less than 1, or if there is no item to test on.
 
     Examples
@@ -165,14 +165,17 @@ def evaluate(
     if truth is not None and hide:
         raise InputError("Give --truth or --hide, not both.")
     data = model.as_data(data, labels)
-    check_classes(data.labels, data.noun)
+    method = model._checked_method()
+    check_classes(data.labels, data.noun, method)
     rng = np.random.default_rng(abs(model.seed))
 
     if truth is None:
         true_classes = data.labels.given
         runs = []
         with progress.shown():
-            for hidden in progress.steps(_classes_to_hide(data.labels, hide, rng), "Hiding classes"):
+            for hidden in progress.steps(
+                _classes_to_hide(data.labels, hide, method.takes_one_class, rng), "Hiding classes"
+            ):
                 training_data = replace(data, labels=_labels_left(data.labels, hidden, rng))
                 runs.append(_run_a_copy(model, training_data, true_classes, top))
     else:
@@ -244,7 +247,7 @@ def _with_classes(table: pd.DataFrame, classes: pd.DataFrame) -> list[dict[str, 
     return records
 
 
-def _classes_to_hide(labels: Labels, hide: Any, rng: np.random.Generator) -> list[np.ndarray]:
+def _classes_to_hide(labels: Labels, hide: Any, takes_one_class: bool, rng: np.random.Generator) -> list[np.ndarray]:
     """For each run, the codes of the classes that play the unknown."""
     if isinstance(hide, str | int):
         hide = [hide]
@@ -256,11 +259,13 @@ def _classes_to_hide(labels: Labels, hide: Any, rng: np.random.Generator) -> lis
         raise InputError(f"--hide names {listing(absent)}, but the classes are {listing(names)}.")
     if len(chosen) == len(names):
         raise InputError("Hiding must leave a class. Hide fewer, or pass --truth.")
+    if len(names) - len(chosen) == 1 and not takes_one_class:
+        raise InputError("For this method, hiding must leave two classes. Hide fewer, or pass --truth.")
 
     if chosen:
         return [np.flatnonzero(np.isin(names, list(chosen)))]
     nothing = np.zeros(0, int)
-    if len(names) == 1:
+    if len(names) == 1 or (len(names) == 2 and not takes_one_class):
         return [nothing]
     if len(names) == 2:  # Hiding either leaves no classes to tell apart, so a run that hides nothing tests that.
         return [nothing, np.array([0]), np.array([1])]

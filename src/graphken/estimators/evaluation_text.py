@@ -74,7 +74,7 @@ def _table(title: str, first_heading: str, rows: list[Row]) -> str:
         cells = [HEADINGS.get(column, column), *(_cell(value, column) for value in values[column])]
         width = max(map(len, cells))
         lines = [line + GAP + cell.rjust(width) for line, cell in zip(lines, cells, strict=True)]
-    return "\n".join([title, "-" * len(lines[0]), *lines])
+    return "\n".join([title, "-" * max(len(title), len(lines[0])), *lines])
 
 
 def _cell(value: float, column: str) -> str:

@@ -9,6 +9,8 @@ from graphken.features.nodes.activity import Activity
 from graphken.features.nodes.edge_measures import MOST_LEVELS, Measure
 from graphken.features.nodes.encoding import encode
 from graphken.features.scaling import RobustScaler
+from graphken.results.explain.of_nodes import NodeDescriber
+from graphken.results.explain.traits import Background
 
 COUNT = 60
 NODES = pd.DataFrame({"id": range(COUNT)})
@@ -68,6 +70,17 @@ def test_each_measure_is_what_its_name_says(end, other, sent, to, monkeypatch):
 def test_a_few_nodes_are_described_as_among_all():
     rows = np.array([59, 4, 4, 0])
     pd.testing.assert_frame_equal(described(payments(), rows), described(payments()).loc[rows])
+
+
+def test_traits_name_a_large_payment_once_and_in_its_own_units():
+    edges = payments()
+    edges.loc[edges["target"] == 10, "amount"] = 9400
+    graph = gk.read_graph(NODES, edges)
+    encoded, encoding = encode(graph)
+    traits = NodeDescriber.of(graph, encoding, encoded.undirected).traits(np.arange(COUNT))
+    differences = Background(traits, np.arange(11, COUNT)).differences(np.array([10]), 5)
+    (large,) = [trait for trait in differences if trait["here"] == 9400]
+    assert large["name"].endswith(" amount received")
 
 
 def test_edges_listed_both_ways_have_one_side():

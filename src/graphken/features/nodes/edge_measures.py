@@ -1,6 +1,6 @@
 """The things that can be measured on a node's edges, and their names in plain words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from graphken.core.graph import Relation
@@ -34,6 +34,14 @@ NAMES = {
     "scatter": "spread of {column}{sent}, in days",
     "share": "share of edges{sent} with {column} = {level}",
 }
+# Each of these tells a reader much the same as another statistic.
+ALIKE: dict[Statistic, Statistic] = {
+    "counterparties": "edges",
+    "least": "mean",
+    "greatest": "mean",
+    "first": "last",
+    "scatter": "span",
+}
 SENT = {"out": " sent", "in": " received"}
 SENT_TO = {"out": "sent to", "in": "received from"}
 
@@ -55,6 +63,11 @@ class Measure:
             sent=SENT.get(self.side, ""),
             sent_to=SENT_TO.get(self.side, "linked to"),
         )
+
+    @property
+    def topic(self) -> str:
+        """The same for measures that say much the same."""
+        return replace(self, statistic=ALIKE.get(self.statistic, self.statistic)).name
 
 
 def has_activity(edges: Relation, kinds: Kinds) -> bool:

@@ -60,7 +60,10 @@ class NodeDescriber:
                 values = workspace.read(self.nodes.matrix, rows)[:, :MOST_COLUMNS]
                 values = values.toarray() if sparse.issparse(values) else values
                 measured |= {f"feature {place}": column for place, column in enumerate(values.T)}
-        return joined(len(rows), held, measured)
+        traits = joined(len(rows), held, measured)
+        if self.activity is None:
+            return traits
+        return traits._replace(topics={measure.name: measure.topic for measure in self.activity.measures})
 
     def neighbours(self, row: int) -> np.ndarray:
         """In a typed graph, nodes of other types stand for the nodes of this type that they link to."""

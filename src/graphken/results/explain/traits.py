@@ -1,6 +1,6 @@
 """What items have that a person can read, and which of it sets some items apart from others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ class Traits(NamedTuple):
     name_held: Callable[[int], str]
     measured: np.ndarray
     measured_names: list[str]
+    topics: Mapping[str, str] = {}  # by name: of the traits that share a topic, only the most telling is listed
 
 
 def joined(count: int, held: list[tuple[Any, Callable[[int], str]]], measured: dict[str, np.ndarray]) -> Traits:
@@ -61,8 +62,9 @@ class Background:
         )
         least = LEAST_FOR_SEVERAL_ITEMS if len(rows) > 1 else LEAST_FOR_ONE_ITEM
 
+        candidate_count = CANDIDATES_PER_TRAIT * most + len(self.traits.topics)
         by_name: dict[str, dict[str, Any]] = {}
-        for position in np.argsort(-divergences, kind="stable")[: CANDIDATES_PER_TRAIT * most]:
+        for position in np.argsort(-divergences, kind="stable")[:candidate_count]:
             if divergences[position] < least:
                 break
             if position < len(columns):
@@ -70,7 +72,7 @@ class Background:
             else:
                 column = position - len(columns)
                 trait = _trait(self.traits.measured_names[column], "median", medians[column], self.medians[column])
-            by_name.setdefault(trait["name"], trait)
+            by_name.setdefault(self.traits.topics.get(trait["name"], trait["name"]), trait)
         return list(by_name.values())[:most]
 
     def _held_divergences(self, columns: np.ndarray, holders: np.ndarray, count: int) -> np.ndarray:
