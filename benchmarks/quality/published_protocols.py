@@ -18,6 +18,8 @@ TRAINING_SHARE = 0.1
 VALIDATION_SHARE = 0.1
 MINESWEEPER = "minesweeper"
 MINESWEEPER_SHARE = 0.5
+SAFE = "class0"
+MINE = "class1"
 DATASETS = [*DIVIDING_CLASS, MINESWEEPER]
 DRAWS = 3
 FULL_DRAWS = 10
@@ -47,12 +49,16 @@ def leave_out_split(dataset, seed):
     return Split(training, tested)
 
 
+def minesweeper_task(seed):
+    # NumPy's permutation with seed 0 begins with exactly the graph's mines, so that draw would label them all.
+    return node_tasks.draw_share(MINESWEEPER, [SAFE, MINE], MINESWEEPER_SHARE, seed + 1)
+
+
 def measure(dataset, method, setting, seed):
     if dataset == MINESWEEPER:
-        safe, mine = node_tasks.classes_by_size(dataset)
-        task = node_tasks.draw_share(dataset, [safe, mine], MINESWEEPER_SHARE, seed)
+        task = minesweeper_task(seed)
         answer, cost = answers.ask(dataset, task, method, setting, seed)
-        return answers.judge_class(task, answer, mine) | cost
+        return answers.judge_class(task, answer, MINE) | cost
     split = leave_out_split(dataset, seed)
     task = node_tasks.with_labels_on(dataset, split.training)
     answer, cost = answers.ask(dataset, task, method, setting, seed)

@@ -83,6 +83,11 @@ def test_the_leave_out_split_of_cora(real_data):
     assert not split.tested[split.training].any()
 
 
+def test_half_of_the_mines_are_left_to_find(real_data):
+    task = published_protocols.minesweeper_task(seed=0)
+    assert np.sum(task.labels == published_protocols.MINE) == pytest.approx(1000, abs=100)
+
+
 @pytest.mark.parametrize("labelling", ["equal", "degree"])
 def test_flags_at_an_fdr_are_those_of_a_fit_with_it(labelling, dataset):
     task = draws.draw(dataset, "half", 0, labelling)
