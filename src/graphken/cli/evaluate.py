@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import graphken
 from graphken.cli import options
+from graphken.errors import InputError
 from graphken.results.output import check_folder, write_files
 
 INPUT = options.ONE_GRAPH | options.GRAPH_SET | options.NODE_MODEL
@@ -16,6 +17,7 @@ INPUT = options.ONE_GRAPH | options.GRAPH_SET | options.NODE_MODEL
 def evaluate(
     data: Annotated[Path, Argument(metavar="DATA", help="Whatever the nodes or the graphs command takes.")],
     edges: Annotated[Path | None, Argument(metavar="[EDGES]", help="The node table's edges.")] = None,
+    no_edges: Annotated[bool, Option("--no-edges", help="DATA is a node table that has no edge table.")] = False,
     truth: Annotated[Path | None, Option(metavar="FILE", help="An id,label table of true labels to test on.")] = None,
     hide: Annotated[list[str] | None, Option(metavar="CLASS", help="Hide this class. May be repeated.")] = None,
     top: Annotated[int | None, Option(metavar="K", help="Measure precision among the K highest-ranked items.")] = None,
@@ -27,7 +29,9 @@ def evaluate(
         check_folder(out)
     model: graphken.NodeClassifier | graphken.GraphClassifier
     items: graphken.Graph | graphken.GraphSet
-    if _is_one_graph(data, edges, given["graph"]):
+    if no_edges and edges is not None:
+        raise InputError("Give EDGES or --no-edges, not both.")
+    if no_edges or _is_one_graph(data, edges, given["graph"]):
         options.refuse_others(given, INPUT, options.ONE_GRAPH | options.NODE_MODEL, "the nodes of one graph")
         model = graphken.NodeClassifier(**options.parameters(given), **options.picked(given, options.NODE_MODEL))
         items = graphken.read_graph(data, edges, **options.picked(given, options.ONE_GRAPH | options.ROOM))

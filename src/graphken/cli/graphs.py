@@ -16,12 +16,13 @@ def graphs(
     data: Annotated[Path, Argument(metavar="DATA", help=options.MANY_GRAPHS)],
     out: options.Out,
     edges: Annotated[Path | None, Argument(metavar="[EDGES]", help="An edge table, if DATA is a node table.")] = None,
+    base_rates: options.BaseRates = None,
     no_report: options.NoReport = False,
     **given: Any,
 ) -> None:
     """Give every graph or molecule a known class, or flag it as unknown."""
     check_out(out, no_report)
-    model = graphken.GraphClassifier(**options.parameters(given))
+    model = graphken.GraphClassifier(base_rates=options.base_rates(base_rates), **options.parameters(given))
     with threads.limited(given["threads"]):
         graph_set = graphken.read_graphs(data, edges, **options.picked(given, options.GRAPH_SET))
     finish(model, model.fit_predict(graph_set), out, no_report)

@@ -18,6 +18,7 @@ def nodes(
     score_edges: Annotated[
         bool, Option("--score-edges", help="Also rank the edges, the least plausible first.")
     ] = False,
+    base_rates: options.BaseRates = None,
     no_report: options.NoReport = False,
     **given: Any,
 ) -> None:
@@ -25,6 +26,7 @@ def nodes(
     check_out(out, no_report)
     model = graphken.NodeClassifier(
         score_edges=score_edges,
+        base_rates=options.base_rates(base_rates),
         distributed=torchrun.is_distributed(),
         **options.parameters(given),
         **options.picked(given, options.NODE_MODEL),

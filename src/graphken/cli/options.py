@@ -45,9 +45,20 @@ Nodes = Annotated[
         metavar="NODES", help="A table with ids, labels (blank = unlabelled) and features; or a graph file or folder."
     ),
 ]
-Edges = Annotated[Path | None, Argument(metavar="[EDGES]", help="A table whose source and target columns name nodes.")]
+Edges = Annotated[
+    Path | None, Argument(metavar="[EDGES]", help="A table whose source and target columns name nodes, if any.")
+]
 Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder to write.")]
 NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report.")]
+BaseRates = Annotated[
+    list[str] | None,
+    Option(
+        "--base-rate",
+        metavar="CLASS=SHARE",
+        help="A class's share of the known items, which the probabilities then follow. May be repeated.",
+        rich_help_panel=FITTING_PANEL,
+    ),
+]
 OneByOne = Annotated[bool, Option("--one-by-one", help="Screen each graph without looking at the others.")]
 
 TABLES: Group = {
@@ -144,6 +155,22 @@ def parameters(given: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"--set takes KEY=VALUE, not {setting!r}.")
         method_options[key.strip().replace("-", "_")] = value
     return picked(given, PROMISE) | {"method": given["method"], "seed": given["seed"], "method_options": method_options}
+
+
+def base_rates(stated: list[str] | None) -> dict[str, float] | None:
+    shares = {}
+    for text in stated or ():
+        name, _, share = (part.strip() for part in text.rpartition("="))
+        if name in shares:
+            raise InputError(f"--base-rate names {name!r} twice.")
+        message = f"--base-rate takes CLASS=SHARE, such as fraud=0.03 or fraud=3%, not {text!r}."
+        if not name:
+            raise InputError(message)
+        try:
+            shares[name] = float(share[:-1]) / 100 if share.endswith("%") else float(share)
+        except ValueError as error:
+            raise InputError(message) from error
+    return shares or None
 
 
 def refuse_others(given: Mapping[str, Any], offered: Group, used: Group, job: str) -> None:

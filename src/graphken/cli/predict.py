@@ -22,6 +22,7 @@ def predict(
     out: options.Out,
     edges: options.Edges = None,
     one_by_one: options.OneByOne = False,
+    base_rates: options.BaseRates = None,
     no_report: options.NoReport = False,
     **given: Any,
 ) -> None:
@@ -33,6 +34,10 @@ def predict(
         saved.set_params(false_flags=given["false_flags"], fdr=given["fdr"])
     if one_by_one and saved.job != "screen":
         raise InputError("--one-by-one applies only to a model that screen made.")
+    if base_rates and saved.job == "screen":
+        raise InputError("--base-rate does not apply to a model that screen made, which has no classes.")
+    if base_rates:
+        saved.set_params(base_rates=options.base_rates(base_rates))
     with threads.limited(given["threads"]):
         if saved.job == "nodes":
             options.refuse_others(given, INPUT, options.ONE_GRAPH | options.ROOM, "a model of nodes")

@@ -25,7 +25,8 @@ class Labels:
         return np.array([*self.classes, None], object)[self.codes]
 
     def describe(self) -> str:
-        return f"{(self.codes >= 0).sum():,} labels in {len(self.classes)} classes"
+        classes = "1 class" if len(self.classes) == 1 else f"{len(self.classes)} classes"
+        return f"{(self.codes >= 0).sum():,} labels in {classes}"
 
     def of(self, rows: np.ndarray) -> "Labels":
         """The labels of some items. A class that none of them has is left out."""

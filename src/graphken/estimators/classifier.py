@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from graphken.calibrate.driver import CrossFit, score_items
 from graphken.core.labels import Labels
 from graphken.core.method import BaseMethod, Method
 from graphken.errors import InputError
+from graphken.estimators.base_rates import BaseRates, checked_shares
 from graphken.estimators.estimator import Estimator
 from graphken.results.explain.subject import Describer, Subject
 from graphken.results.result import Result
@@ -54,6 +55,8 @@ class Classified(NamedTuple):
 
 
 class Classifier(Estimator[State]):
+    read_by_predict: ClassVar[tuple[str, ...]] = (*Estimator.read_by_predict, "base_rates")
+
     classes_: list[Any]
     result_: Result
 
@@ -63,6 +66,7 @@ class Classifier(Estimator[State]):
         *,
         false_flags: float | None = None,
         fdr: float | None = None,
+        base_rates: Mapping[Any, float] | None = None,
         method_options: Mapping[str, Any] | None = None,
         seed: int = 0,
         device: str = "cpu",
@@ -71,6 +75,7 @@ class Classifier(Estimator[State]):
         self.method = method
         self.false_flags = false_flags
         self.fdr = fdr
+        self.base_rates = base_rates
         self.method_options = method_options
         self.seed = seed
         self.device = device
@@ -98,6 +103,18 @@ class Classifier(Estimator[State]):
         super()._keep(method, state)
         self.classes_ = state.classes
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        checked_shares(self.base_rates)
+
+    def _read_by_predict(self) -> dict[str, Any]:
+        return super()._read_by_predict() | {"base_rates": checked_shares(self.base_rates) or None}
+
+    def _check_classes(self, labels: Labels, noun: str, method: BaseMethod[Any, Any], former: list[Any]) -> None:
+        """Before the work starts. In `predict`, the `former` classes are the model's."""
+        check_classes(labels, noun, method)
+        BaseRates.of(self.base_rates, labels.classes, former)
+
     def _classified(self, items: Items, prepared: Any, fitted: CrossFit[Any]) -> Classified:
         """Score every item, and judge those that are listed and have no label."""
         folds = fitted.folds
@@ -115,6 +132,17 @@ class Classifier(Estimator[State]):
         decision = decide(calibration, scored_items, self._promise(), LABELS)
 
         unlabelled = int(judged.sum())
+        notes = decision.notes + _notes_on_flags(decision.facts.flagged, unlabelled)
+        # The flags are decided first, so that a mistaken base rate cannot break the promise.
+        base_rates = BaseRates.of(self.base_rates, items.classes, self.classes_)
+        matched_on = None
+        if base_rates is not None:
+            pool = np.flatnonzero(judged & ~decision.unknown)
+            probabilities, matched_on = base_rates.rescaled(scored.probabilities, pd.isna(given), pool, folds)
+            scored = scored._replace(probabilities=probabilities)
+            if 0 < len(np.unique(calibration.classes)) < len(items.classes):
+                notes.append("In these notes, an item's closest class is the one that it had before the base rates.")
+
         label_counts = np.bincount(folds.classes, minlength=folds.class_count)
         chosen = [self.method_.chosen(fit) for fit in fitted.fits]
         facts = ClassifierSummary(
@@ -126,7 +154,9 @@ class Classifier(Estimator[State]):
             unlabelled=unlabelled,
             classes=dict(zip(map(str, items.classes), label_counts.tolist(), strict=True)),
             chosen=[choices for choices in chosen if choices is not None],
-            notes=decision.notes + _notes_on_flags(decision.facts.flagged, unlabelled),
+            base_rates=None if base_rates is None else base_rates.by_class,
+            base_rates_matched_on=matched_on,
+            notes=notes,
         )
         table = classifier_table(items.ids, given, items.classes, scored, decision)
         return Classified(table, facts, self._subject(table, items, prepared, fitted.fits[0]))

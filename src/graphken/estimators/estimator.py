@@ -24,6 +24,8 @@ from graphken.runtime.context import RunContext
 Job = Literal["nodes", "graphs", "screen"]
 Model = TypeVar("Model")  # the type of an estimator's learned state
 
+MAPPINGS = ("method_options", "base_rates")  # All other saved parameters are plain values.
+
 
 @dataclass(frozen=True, eq=False)
 class SavedEstimator:
@@ -37,7 +39,7 @@ class SavedEstimator:
         if not isinstance(self.parameters.get("method", 0), str | None):
             raise StateError("it names no method")
         for name, value in self.parameters.items():
-            if not isinstance(value, dict | None if name == "method_options" else str | int | float | None):
+            if not isinstance(value, dict | None if name in MAPPINGS else str | int | float | None):
                 raise StateError(f"the parameter {name!r} is of the wrong type")
 
 
@@ -103,7 +105,7 @@ class Estimator(ABC, Generic[Model]):
 
     def to_bytes(self) -> bytes:
         """The contents of the file that `save` writes."""
-        parameters = self._parameters_at_fitting() | {name: getattr(self, name) for name in self.read_by_predict}
+        parameters = self._parameters_at_fitting() | self._read_by_predict()
         self._check_parameters()
         if isinstance(parameters["method"], str):
             parameters["method_options"] = self.method_.settings()
@@ -122,6 +124,10 @@ class Estimator(ABC, Generic[Model]):
     @abstractmethod
     def _state_type(self, method: Any) -> Any:
         """The type of `state_` when it was fitted with this method."""
+
+    def _read_by_predict(self) -> dict[str, Any]:
+        """Those parameters, as a file holds them."""
+        return {name: getattr(self, name) for name in self.read_by_predict}
 
     def _state_to_save(self) -> Model:
         return self.state_

@@ -16,7 +16,7 @@ from graphken.core.method import BaseMethod, Fit, Learned
 from graphken.core.packed import PackedGraphs, joined, like
 from graphken.core.size_plan import plan_for
 from graphken.estimators.carried_labels import CarriedLabels
-from graphken.estimators.classifier import Classifier, ClassifierState, Items, check_classes
+from graphken.estimators.classifier import Classifier, ClassifierState, Items
 from graphken.features.graphs.subtrees import signatures
 from graphken.io.many_graphs.reading import as_graph_set
 from graphken.methods.graphs import METHODS
@@ -68,6 +68,8 @@ class GraphClassifier(Classifier[GraphState[Any, Any]]):
         The share of known graphs that may be flagged. It is 0.05 unless `fdr` is given.
     fdr : float, optional
         Instead, the share of the flags that may be wrong.
+    base_rates : mapping, optional
+        Some classes' shares of the known graphs, such as `{"toxic": 0.03}`. The probabilities are rescaled to them.
     method_options : mapping, optional
         Changes to the method's settings.
     seed : int
@@ -116,7 +118,7 @@ class GraphClassifier(Classifier[GraphState[Any, Any]]):
         graphs = self.as_data(data, labels)
         packed = graphs.readable_graphs()
         readable_labels = graphs.labels.of(graphs.readable)
-        check_classes(readable_labels, graphs.noun, method)
+        self._check_classes(readable_labels, graphs.noun, method, former=[])
         with self._context().entered():
             prepared, fitted = self._cross_fitted(method, packed, readable_labels)
             kept = fitted.folds.rows
@@ -169,7 +171,7 @@ class GraphClassifier(Classifier[GraphState[Any, Any]]):
             stored = Labels(state.classes, state.folds.classes, state.folds.suggested)
             carried = CarriedLabels.of(stored, label_rows, _padded(graphs.labels.of(graphs.readable), len(packed)))
             if self.method_.learns_from_pool:
-                check_classes(carried.labels, graphs.noun, self.method_)
+                self._check_classes(carried.labels, graphs.noun, self.method_, former=state.classes)
                 prepared, fitted = self._cross_fitted(self.method_, packed, carried.labels)
                 run = Run(packed, added_ids, carried.labels, carried.labels.classes, prepared, fitted)
                 return self._answer(graphs, run, carried.notes_after_fitting_again())

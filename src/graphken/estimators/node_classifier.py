@@ -16,7 +16,7 @@ from graphken.core.method import BaseMethod, Method
 from graphken.core.size_plan import SizePlan
 from graphken.errors import InputError
 from graphken.estimators.carried_labels import CarriedLabels
-from graphken.estimators.classifier import Classifier, Items, check_classes
+from graphken.estimators.classifier import Classifier, Items
 from graphken.estimators.edge_scores import score_edges
 from graphken.estimators.node_state import NodeState, Trained
 from graphken.estimators.schema import Schema
@@ -28,6 +28,7 @@ from graphken.io.objects import is_networkx
 from graphken.io.one_graph.reading import read_graph
 from graphken.methods.nodes import METHODS
 from graphken.results.explain.of_nodes import NodeDescriber
+from graphken.results.explain.of_rows import RowDescriber
 from graphken.results.reading_facts import column_facts, edge_facts
 from graphken.results.result import Result
 from graphken.runtime import threads, workspace
@@ -61,6 +62,8 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
         The share of known nodes that may be flagged. It is 0.05 unless `fdr` is given.
     fdr : float, optional
         Instead, the share of the flags that may be wrong.
+    base_rates : mapping, optional
+        Some classes' shares of the known nodes, such as `{"fraud": 0.03}`. The probabilities are rescaled to them.
     method_options : mapping, optional
         Changes to the method's settings.
     score_edges : bool
@@ -112,6 +115,7 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
         *,
         false_flags: float | None = None,
         fdr: float | None = None,
+        base_rates: Mapping[Any, float] | None = None,
         method_options: Mapping[str, Any] | None = None,
         score_edges: bool = False,
         text_encoder: str | None = None,
@@ -128,6 +132,7 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
             method,
             false_flags=false_flags,
             fdr=fdr,
+            base_rates=base_rates,
             method_options=method_options,
             seed=seed,
             device=device,
@@ -163,6 +168,7 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
         method = self._checked_method()
         plan = self._size_plan()
         graph = self.as_data(data, labels)
+        self._check_classes(graph.labels, graph.noun, method, former=[])
         if self.tune_text and not self.text_encoder:
             raise InputError("--tune-text needs a --text-encoder to tune.")
         with self._context().entered():
@@ -219,6 +225,7 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
         graph = replace(graph, labels=carried.labels)
         with self._context().entered():
             if state.trained is None:
+                self._check_classes(graph.labels, graph.noun, self.method_, former=state.classes)
                 narrowed = state.schema.narrowed(graph)
                 run = self._fitted_on(narrowed, self.method_, state.size_plan, self._parameters_at_fitting())
                 return self._answer(graph, run, [FITTED_AGAIN, *carried.notes_after_fitting_again()])
@@ -228,7 +235,6 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
     def _fitted_on(
         self, graph: Graph, method: BaseMethod[Any, Any], plan: SizePlan | None, parameters: dict[str, Any]
     ) -> Run:
-        check_classes(graph.labels, graph.noun, method)
         self._check_can_run(graph, method)
         text_encoder = self._text_encoder(parameters)
         with threads.limited(self.threads):  # A text encoder has only now imported torch.
@@ -277,6 +283,7 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
 
     def _answer(self, graph: Graph, run: Run, notes: list[str]) -> Result:
         encoding, encoded, prepared, fitted, classes = run
+        describer = NodeDescriber.of(graph, encoding, encoded.undirected)
         items = Items(
             noun=graph.noun,
             ids=graph.nodes.ids,
@@ -284,7 +291,7 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
             classes=classes,
             degrees=np.diff(encoded.undirected.indptr[: len(graph) + 1]),
             listed=len(graph),
-            describer=NodeDescriber.of(graph, encoding, encoded.undirected),
+            describer=describer if encoded.adjacency.nnz else RowDescriber(describer),
         )
         table, facts, subject = self._classified(items, prepared, fitted)
         facts = replace(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 LARGEST_LEVERAGE = 0.999  # A row that alone decides its own fit would otherwise divide by zero.
+SMALLEST_WEIGHT = 1e-9  # of the other rows, for the same reason when there are none
 
 
 class RidgeFit(NamedTuple):
@@ -29,6 +30,7 @@ def ridge(
     rotated = features @ axes.astype(np.float32)
     moments = rotated.T @ (weights * targets)
     squares = rotated**2
+    others = (total - weights).clip(min=SMALLEST_WEIGHT)
 
     fits = []
     for penalty in penalties:
@@ -37,7 +39,7 @@ def ridge(
         leverage = (weights * (squares @ shrinkage + 1 / total)[:, None]).clip(0, LARGEST_LEVERAGE)
         held_out = (rotated @ coefficients - leverage * targets) / (1 - leverage)
         # Leaving a row out moves the mean target against its class. New rows see no such shift, so it is undone.
-        held_out = held_out + targets * weights / (total - weights)
+        held_out = held_out + targets * weights / others
         fits.append(RidgeFit(axes @ coefficients, held_out))
     return fits
 

@@ -88,6 +88,8 @@ class ClassifierSummary(Summary):
     unlabelled: int
     classes: dict[str, int]  # the number of labels of each
     chosen: list[dict[str, Any]]  # what each fold's fit decided
+    base_rates: dict[str, float] | None = None  # the shares to which the probabilities were rescaled
+    base_rates_matched_on: Literal["unlabelled", "labels"] | None = None  # whose mean was made to follow them
 
     # For nodes.
     features: dict[str, int] | None = None  # the width of each block

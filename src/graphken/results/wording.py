@@ -42,7 +42,9 @@ def headlines(summary: Summary) -> Headlines:
         advice = f"Look at the suggested {item}s, and trust a model less on flagged ones."
     else:
         judged = _counted(summary.judged, f"unlabelled {item}")
-        finding = f"{summary.flagged:,} of {judged} {verb} unlike the known classes"
+        has_one_class = isinstance(summary, ClassifierSummary) and len(summary.classes) == 1
+        known = "the known class" if has_one_class else "the known classes"
+        finding = f"{summary.flagged:,} of {judged} {verb} unlike {known}"
         advice = (
             f"Label the {summary.label_next} suggested {item}s and run again: a group that you name becomes a class."
         )
@@ -78,6 +80,7 @@ def sentences(summary: Summary) -> Iterator[str]:
     if summary.unknown_share_range is not None:
         low, high = summary.unknown_share_range
         yield f"Estimated unknown share: {summary.unknown_share:.0%} ({low:.0%} to {high:.0%})."
+    yield from base_rates(summary)
     for group in summary.groups[:MOST_GROUPS_SHOWN]:
         line = f"Group {group['group']}: {group['size']:,} {items}"
         traits = ", ".join(trait["name"] for trait in group["traits"][:MOST_NAMES_SHOWN])
@@ -97,6 +100,17 @@ def _error_rate(summary: Summary) -> Iterator[str]:
             f"On average at most {summary.false_flags * 100:g}% of known {summary.item}s are flagged; "
             f"in one run with {summary.calibration_items:,} to calibrate, {low:.1%} to {high:.1%}."
         )
+
+
+def base_rates(summary: Summary) -> Iterator[str]:
+    if not isinstance(summary, ClassifierSummary) or summary.base_rates is None:
+        return
+    shares = ", ".join(f"{name} {share * 100:.3g}%" for name, share in summary.base_rates.items())
+    if summary.base_rates_matched_on == "unlabelled":
+        how = f"which the unlabelled {summary.item}s that are not flagged now average"
+    else:
+        how = f"by way of the labels, since there are few unlabelled {summary.item}s without a flag"
+    yield f"Probabilities were rescaled to the base rates ({shares}), {how}. That changed no flag."
 
 
 def _counted(count: int, noun: str) -> str:
@@ -128,7 +142,9 @@ def reading(summary: Summary) -> Iterator[str]:
 def _one_graph(summary: ClassifierSummary) -> Iterator[str]:
     if summary.features is not None:
         yield "Features: " + ", ".join(f"{name} ({width:,})" for name, width in summary.features.items())
-    if summary.edges is not None:
+    if summary.edges is not None and not summary.edges["rows"]:
+        yield "Edges: none."
+    elif summary.edges is not None:
         ways = "one way" if summary.edges["directed"] else "both ways"
         yield (
             f"Edges: {summary.edges['distinct']:,} distinct, counted {ways}; "

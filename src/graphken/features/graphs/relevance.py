@@ -46,6 +46,6 @@ def _stretch(measures: np.ndarray, classes: np.ndarray) -> np.ndarray:
     if freedom < FEW_DEGREES_OF_FREEDOM:
         squares += 1
     within = squares / max(freedom, 1) + SMALLEST_VARIANCE
-    between = means.var(axis=0, ddof=1)
+    between = means.var(axis=0, ddof=1) if len(counts) > 1 else np.zeros_like(within)  # With one class all count alike.
     merit = (between / within - LUCK * np.mean(1 / counts)).clip(min=1e-6)
     return (SHARPNESS * np.sqrt(merit / merit.sum() / within)).astype(np.float32)

@@ -202,7 +202,8 @@ def _from_node_table(source: TableSource, options: ReadOptions) -> Graph:
     _refuse_row_of_totals(table, nodes, no_edges)
     if options.labels is not None:
         labels = label_sources.from_options(options, nodes.keys)
-    return Graph({NODES: nodes}, (no_edges,), labels, {"nodes": roles})
+    note = "No edge table was given, so the nodes were judged by their features alone."
+    return Graph({NODES: nodes}, (no_edges,), labels, {"nodes": roles}, (note,))
 
 
 def _refuse_row_of_totals(table: Table, nodes: NodeSet, edges: Relation) -> None:

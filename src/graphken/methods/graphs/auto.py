@@ -2,6 +2,7 @@
 
 Similar graphs are linked, which makes the task one about nodes: features are smoothed over the links, and graphs that
 walks from the labels seldom reach are unfamiliar. Where the walks show no unknowns, distance counts instead.
+Labels of a single class cannot weigh the features, and there the distance to the nearest labels leads, as in screening.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from graphken.core.method import BaseMethod, Output, TrainingLabels
 from graphken.core.packed import PackedGraphs
 from graphken.evidence.reach import Links, Reach
 from graphken.evidence.span import OutsideSpan
-from graphken.evidence.weighing import Scores, WeightedSum
+from graphken.evidence.weighing import WeightedSum
 from graphken.features import neighbours
 from graphken.features.embedding import Compaction, unit
 from graphken.features.graphs.blocks import MEASURES, Features, features_of
@@ -25,8 +26,11 @@ from graphken.features.graphs.relevance import RelevantMeasures
 from graphken.features.graphs.subtrees import places_of
 from graphken.methods import open_set
 from graphken.methods.open_set import OpenSet
+from graphken.methods.screen import auto as screening
+from graphken.methods.screen.base import one_class
 from graphken.methods.settings import Count, Share
 from graphken.methods.view_weights import OVERLAPPING_BLOCKS, Views, explained_by_each, join, rounded
+from graphken.runtime import sweeps
 
 OWN_WIDTHS = 2  # The joined blocks keep this many times the columns of one.
 SMOOTHING_STEPS = 10
@@ -41,6 +45,18 @@ IMPORTANCE = {
     "outside span": (1.2, 0.0),
     "entropy": (0.7, 0.4),
 }
+IMPORTANCE_WITH_ONE_CLASS = {
+    "nearest labels": (1.0, 1.0),
+    "open set": (0.0, 0.3),
+    "remoteness": (0.0, 0.5),
+    "outside span": (0.0, 0.5),
+}
+RANK_DEVIATION = 12**-0.5  # of one label's rank in a pool that has no unknowns
+
+
+class Prepared(NamedTuple):
+    graphs: PackedGraphs
+    features: Features
 
 
 class Placed(NamedTuple):
@@ -104,6 +120,7 @@ class AutoFit:
     linked: LinkedGraphs
     open_set: OpenSet
     span: OutsideSpan
+    nearest_labels: screening.AutoFit | None  # for labels of a single class
     weights: WeightedSum
     many_unknowns: float  # how clearly the walks show them, from 0 to 1
 
@@ -118,13 +135,15 @@ class Auto(BaseMethod[None, AutoFit]):
 
     fit_type = AutoFit
     learns_from_pool = True
+    takes_one_class = True
 
-    def prepare(self, data: PackedGraphs, learned: None = None) -> Features:
-        return features_of(data, self.width)
+    def prepare(self, data: PackedGraphs, learned: None = None) -> Prepared:
+        return Prepared(data, features_of(data, self.width))
 
-    def fit(self, prepared: Features, training_labels: TrainingLabels, rng: np.random.Generator) -> AutoFit:
-        rows, labels, repeats = self._sample(prepared.signatures, training_labels, rng)
-        embedding, own = Embedding.fit_transform(prepared, rows, labels, OWN_WIDTHS * self.width)
+    def fit(self, prepared: Prepared, training_labels: TrainingLabels, rng: np.random.Generator) -> AutoFit:
+        graphs, features = prepared
+        rows, labels, repeats = self._sample(features.signatures, training_labels, rng)
+        embedding, own = Embedding.fit_transform(features, rows, labels, OWN_WIDTHS * self.width)
         adjacency = neighbours.mutual_graph(own, self.neighbours)
         near = self._smoothed(own, adjacency)
 
@@ -135,25 +154,43 @@ class Auto(BaseMethod[None, AutoFit]):
         reach = Reach.fit(links, labels, rng)
         placed = Placed(own, near, reach.score(links))
 
-        many_unknowns = min(1, reach.advantage(links) / CLEAR_ADVANTAGE)
-        importance = {name: few + (many - few) * many_unknowns for name, (few, many) in IMPORTANCE.items()}
         scores = _scores(scorer.apply(views, np.arange(len(rows))), span, placed)
+        advantage = reach.advantage(links)
+        importance_ranges = IMPORTANCE
+        nearest_labels = None
+        if labels.class_count == 1:
+            labelled = graphs.take(training_labels.rows)
+            nearest_labels = screening.Auto().fit(labelled, one_class(len(labelled)), rng)
+            scores["nearest labels"] = _distances(nearest_labels, graphs, rows)
+            importance_ranges = IMPORTANCE_WITH_ONE_CLASS
+            # Where unknowns are rare the walks only blur that distance, so a standard error is put down to chance.
+            advantage = max(0, advantage - RANK_DEVIATION / len(labels.rows) ** 0.5)
+
+        many_unknowns = min(1, advantage / CLEAR_ADVANTAGE)
+        importance = {name: few + (many - few) * many_unknowns for name, (few, many) in importance_ranges.items()}
         of_pool = {name: np.delete(values, labels.rows) for name, values in scores.items()}
         weights = WeightedSum.fit(of_pool, importance, SMALLEST_DEVIATION)
-        linked = LinkedGraphs(prepared.signatures[rows], *placed)
-        return AutoFit(embedding, linked, scorer, span, weights, many_unknowns)
+        linked = LinkedGraphs(features.signatures[rows], *placed)
+        return AutoFit(embedding, linked, scorer, span, nearest_labels, weights, many_unknowns)
 
-    def apply(self, state: AutoFit, prepared: Features, rows: np.ndarray) -> Output:
-        own = state.embedding.transform(prepared, rows)
-        placed = state.linked.placed(own, prepared.signatures[rows], self.neighbours)
+    def apply(self, state: AutoFit, prepared: Prepared, rows: np.ndarray) -> Output:
+        graphs, features = prepared
+        own = state.embedding.transform(features, rows)
+        placed = state.linked.placed(own, features.signatures[rows], self.neighbours)
         output = state.open_set.apply(_views(placed.own, placed.near), np.arange(len(rows)))
-        return output._replace(score=state.weights.score(_scores(output, state.span, placed)))
+        scores = _scores(output, state.span, placed)
+        if state.nearest_labels is not None:
+            scores["nearest labels"] = _distances(state.nearest_labels, graphs, rows)
+        return output._replace(score=state.weights.score(scores))
 
     def chosen(self, state: AutoFit) -> dict[str, Any]:
+        walks_lead = state.many_unknowns > 0.5
+        if state.nearest_labels is not None:
+            return {"evidence": "distance and links to the labels" if walks_lead else "distance to the nearest labels"}
         return {
             "features": rounded(state.embedding.block_weights),
             "label_variance_explained": state.open_set.chosen["label_variance_explained"],
-            "evidence": "links to the labels" if state.many_unknowns > 0.5 else "distance",
+            "evidence": "links to the labels" if walks_lead else "distance",
         }
 
     def _sample(
@@ -190,7 +227,12 @@ def _views(own: np.ndarray, near: np.ndarray) -> Views:
     return {"own": {"all": own}, "near": {"all": near}}
 
 
-def _scores(output: Output, span: OutsideSpan, placed: Placed) -> Scores:
+def _distances(nearest_labels: screening.AutoFit, graphs: PackedGraphs, rows: np.ndarray) -> np.ndarray:
+    blocks = sweeps.blocks(len(rows), screening.POINTS_AT_ONCE)
+    return np.concatenate([screening.Auto().apply(nearest_labels, graphs, rows[block]).score for block in blocks])
+
+
+def _scores(output: Output, span: OutsideSpan, placed: Placed) -> dict[str, np.ndarray]:
     return {
         "open set": output.score,
         "remoteness": placed.remoteness,

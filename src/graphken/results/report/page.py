@@ -30,6 +30,7 @@ def page(findings: Findings, summary: Summary, tables: dict[str, pd.DataFrame]) 
         screening=screening,
         sentences=wording.headlines(summary),
         may_be_chance=len(findings.items.flagged) <= wording.most_by_chance(summary),
+        base_rates=list(wording.base_rates(summary)),
         reading=list(wording.reading(summary)),
         colours=colours,
         map=item_map(findings, colours),
