@@ -152,11 +152,11 @@ def of_another_size(value):
     return [type(value)()] if isinstance(value, list | dict | str) else [-1, 0, 99]
 
 
-MODELS = st.sampled_from(["1-nodes-auto", "1-nodes-gcn", "1-graphs-auto", "1-screen-auto"])
+MODELS = st.sampled_from(["1-nodes-auto", "1-graphs-auto", "1-screen-auto"])
 
 
 @settings(max_examples=100)
-@given(MODELS, st.data())
+@given(MODELS | st.just("1-nodes-gcn"), st.data())
 def test_a_model_whose_header_lies_is_used_or_refused(tmp_path_factory, name, data):
     path = forged(name, data, of_another_type, tmp_path_factory.mktemp("model"))
     with contextlib.suppress(gk.InputError):

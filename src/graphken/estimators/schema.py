@@ -9,6 +9,7 @@ from graphken.core.graph import Graph, NodeSet
 from graphken.errors import InputError, listing
 from graphken.features.nodes.encoding import DTYPE_KINDS, MOST_TABLES_NAMED, Encoding
 from graphken.features.nodes.kinds import Kinds, is_used
+from graphken.persistence.codec import StateError
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,10 @@ class Schema:
     edge_columns: Kinds
     directed: bool
     weighted: bool
+
+    def __post_init__(self) -> None:
+        if not self.node_sets:
+            raise StateError("there is no table of nodes")
 
     @classmethod
     def of(cls, graph: Graph, encoding: Encoding) -> Self:
