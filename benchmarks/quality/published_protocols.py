@@ -18,6 +18,8 @@ TRAINING_SHARE = 0.1
 VALIDATION_SHARE = 0.1
 MINESWEEPER = "minesweeper"
 MINESWEEPER_SHARE = 0.5
+# NumPy's permutation with seed 0 begins with the graph's mines, and that with seed 1 with its covered cells.
+FIRST_MINESWEEPER_SEED = 100
 SAFE = "class0"
 MINE = "class1"
 DATASETS = [*DIVIDING_CLASS, MINESWEEPER]
@@ -50,8 +52,7 @@ def leave_out_split(dataset, seed):
 
 
 def minesweeper_task(seed):
-    # NumPy's permutation with seed 0 begins with exactly the graph's mines, so that draw would label them all.
-    return node_tasks.draw_share(MINESWEEPER, [SAFE, MINE], MINESWEEPER_SHARE, seed + 1)
+    return node_tasks.draw_share(MINESWEEPER, [SAFE, MINE], MINESWEEPER_SHARE, FIRST_MINESWEEPER_SEED + seed)
 
 
 def measure(dataset, method, setting, seed):

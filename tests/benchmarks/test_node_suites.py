@@ -4,7 +4,7 @@ import pytest
 
 import graphken as gk
 from benchmarks.__main__ import parse
-from benchmarks.data import draws, node_tasks, tables
+from benchmarks.data import datasets, draws, node_tasks, tables
 from benchmarks.harness import answers
 from benchmarks.peers.plain_baselines import BASELINES
 from benchmarks.peers.plain_features import payment_aggregates
@@ -83,8 +83,11 @@ def test_the_leave_out_split_of_cora(real_data):
     assert not split.tested[split.training].any()
 
 
-def test_half_of_the_mines_are_left_to_find(real_data):
-    task = published_protocols.minesweeper_task(seed=0)
+@pytest.mark.parametrize("seed", range(published_protocols.DRAWS))
+def test_minesweepers_labels_are_a_fair_half(seed, real_data):
+    task = published_protocols.minesweeper_task(seed)
+    features = datasets.load("minesweeper").features
+    assert features[pd.notna(task.labels)].mean(axis=0) == pytest.approx(features.mean(axis=0), abs=0.03)
     assert np.sum(task.labels == published_protocols.MINE) == pytest.approx(1000, abs=100)
 
 
