@@ -7,8 +7,8 @@ import pandas as pd
 
 from benchmarks.data import node_tasks
 from benchmarks.data.tables import TABLES
-from benchmarks.harness import answers
 from benchmarks.harness.jobs import Job
+from benchmarks.peers import answers
 
 SHARE = 0.15
 BOTH = "both-classes"

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.data import draws, node_tasks
 from benchmarks.data.tables import TABLES, draw, hidden_classes
-from benchmarks.harness import answers
 from benchmarks.harness.jobs import Job
+from benchmarks.peers import answers
 
 DATASETS = [*TABLES, *draws.PAPER_GRAPHS]
 PER_CLASS = 5

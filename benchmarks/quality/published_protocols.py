@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.data import datasets, node_tasks
-from benchmarks.harness import answers
 from benchmarks.harness.jobs import Job
+from benchmarks.peers import answers
 
 # In GNNSafe's protocol the classes above this one are known, and those below it are the unknowns that are tested.
 # It supplies example unknowns to the methods that train on them. Here its nodes are neither labelled nor tested.

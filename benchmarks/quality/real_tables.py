@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.data.tables import TABLES, draw, hidden_classes
-from benchmarks.harness import answers
 from benchmarks.harness.jobs import Job
+from benchmarks.peers import answers
 
 SCENARIOS = ["development", "set-aside"]
 SHARES = [0.04, 0.35]

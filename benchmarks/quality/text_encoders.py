@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.data import draws
 from benchmarks.harness.jobs import Job
 from graphken.features.nodes.encoding import encode
-from graphken.methods.nodes.auto import Auto
+from graphken.methods.nodes.auto.method import Auto
 from graphken.nn.networks.sentences import SentenceEncoder
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

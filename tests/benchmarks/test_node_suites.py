@@ -5,7 +5,7 @@ import pytest
 import graphken as gk
 from benchmarks.__main__ import parse
 from benchmarks.data import datasets, draws, node_tasks, tables
-from benchmarks.harness import answers
+from benchmarks.peers import answers
 from benchmarks.peers.plain_baselines import BASELINES
 from benchmarks.peers.plain_features import payment_aggregates
 from benchmarks.quality import label_curve, promise, published_protocols, real_tables

@@ -7,7 +7,7 @@ import pytest
 import safetensors
 
 import graphken as gk
-from graphken.methods.open_set import OpenSet
+from graphken.methods.nodes.auto.novelty import Novelty
 from graphken.persistence import model_file
 from tests.pins import cases
 from tests.pins.cases import STORED
@@ -70,7 +70,7 @@ def test_a_model_is_not_opened_as_another_method():
 
 def test_our_own_fault_is_not_blamed_on_the_file(monkeypatch):
     model = gk.load(STORED / "1-nodes-auto.safetensors")
-    monkeypatch.setattr(OpenSet, "apply", lambda *_: {}["fault"])
+    monkeypatch.setattr(Novelty, "score", lambda *_: {}["fault"])
     with pytest.raises(KeyError, match="fault"):
         model.predict(cases.measurements())
 

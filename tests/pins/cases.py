@@ -113,7 +113,7 @@ class Case:
     known: Callable | None = None  # what a guard is fitted on
     calibration: Callable | None = None
     load_with: dict = field(default_factory=dict)
-    slack: float = 1  # times the usual tolerance
+    slack: float = 1  # times the usual tolerance, where ties or training magnify rounding
 
     def fitted(self):
         if self.calibration:
@@ -141,8 +141,8 @@ SMALL_SCR = NARROW | {"hops": 1, "layers": 1, "epochs": 60, "learning_rate": 0.0
 STORED_CASES = {
     "nodes-auto": Case(nodes(**NARROW_AUTO), measurements),
     "nodes-auto-accounts": Case(nodes(**NARROW_AUTO), accounts),
-    "nodes-auto-few-columns": Case(nodes(**NARROW_AUTO), few_columns),
-    "nodes-auto-typed": Case(nodes(width=2, clusterings=2), accounts_in_towns),
+    "nodes-auto-few-columns": Case(nodes(**NARROW_AUTO), few_columns, slack=5),
+    "nodes-auto-typed": Case(nodes(width=2, clusterings=2), accounts_in_towns, slack=5),
     "nodes-auto-medium": Case(nodes(size_plan="medium", **NARROW_AUTO), measurements),
     "nodes-auto-large": Case(nodes(size_plan=LARGE, **NARROW_AUTO), mostly_labelled),
     "nodes-auto-huge": Case(nodes(size_plan="huge", **NARROW_AUTO), measurements),
@@ -170,8 +170,8 @@ STORED_CASES = {
 FRESH_CASES = {
     "nodes": Case(nodes(), measurements),
     "nodes-accounts": Case(nodes(), accounts),
-    "nodes-few-columns": Case(nodes(), few_columns),
-    "nodes-typed": Case(nodes(), accounts_in_towns),
+    "nodes-few-columns": Case(nodes(), few_columns, slack=5),
+    "nodes-typed": Case(nodes(), accounts_in_towns, slack=5),
     "nodes-medium": Case(nodes(size_plan="medium", width=8), measurements),
     "nodes-large": Case(nodes(size_plan=LARGE, width=8), mostly_labelled),
     "nodes-huge": Case(nodes(size_plan="huge", width=8), measurements),

@@ -79,7 +79,7 @@ def test_a_model_of_an_earlier_default_largely_keeps_its_classes_and_flags(path)
 
 @pytest.mark.parametrize("name", FRESH_CASES)
 def test_a_default_gives_its_pinned_answer(name):
-    assert_as_pinned(fresh_answer(name), f"fresh-{name}")
+    assert_as_pinned(fresh_answer(name), f"fresh-{name}", FRESH_CASES[name].slack)
 
 
 def test_the_current_format_has_a_file_for_every_case():

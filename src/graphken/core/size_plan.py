@@ -23,11 +23,15 @@ class SizePlan:
     step_divisor : int
         `auto` takes its setting `steps` divided by this.
     clustering_divisor : int
-        `auto` makes its setting `clusterings` divided by this.
+        `auto` makes its settings `clusterings` and `trees` divided by this.
     neighbours_view : bool
         Whether `auto` adds a view without each node's own features.
+    views_with_many_labels : int
+        From 1,000 labels on, `auto` keeps this many of its best views.
     walks_from_labels : bool
         Whether `auto` counts how well random walks from the labels reach a node.
+    unreduced_neighbours : bool
+        Whether `auto` also learns from the neighbours' words and labels as they are, which takes memory.
     half_precision : bool
         Whether smoothed features are stored in 16 bits.
     labels_for_one_fold : int or None
@@ -47,13 +51,15 @@ class SizePlan:
     step_divisor: int
     clustering_divisor: int
     neighbours_view: bool
+    views_with_many_labels: int
     walks_from_labels: bool
+    unreduced_neighbours: bool
     half_precision: bool
     labels_for_one_fold: int | None
 
     def __post_init__(self) -> None:
-        if min(self.widths_smoothed, self.step_divisor, self.clustering_divisor) < 1:
-            raise InputError("A size plan's widths_smoothed and divisors must be 1 or more.")
+        if min(self.widths_smoothed, self.step_divisor, self.clustering_divisor, self.views_with_many_labels) < 1:
+            raise InputError("A size plan's widths_smoothed, divisors and views must be 1 or more.")
 
     @staticmethod
     def named(name: str) -> "SizePlan":
@@ -73,13 +79,15 @@ SMALL = SizePlan(
     step_divisor=1,
     clustering_divisor=1,
     neighbours_view=False,
+    views_with_many_labels=4,
     walks_from_labels=True,
+    unreduced_neighbours=True,
     half_precision=False,
     labels_for_one_fold=None,
 )
-MEDIUM = replace(SMALL, name="medium", widths_smoothed=2, neighbours_view=True)
+MEDIUM = replace(SMALL, name="medium", widths_smoothed=2, neighbours_view=True, views_with_many_labels=2)
 # A fifth of 10,000 labels sets a rate of 5% to within a point.
-LARGE = replace(MEDIUM, name="large", half_precision=True, labels_for_one_fold=10_000)
+LARGE = replace(MEDIUM, name="large", unreduced_neighbours=False, half_precision=True, labels_for_one_fold=10_000)
 HUGE = replace(LARGE, name="huge", widths_smoothed=1, step_divisor=2, clustering_divisor=3, walks_from_labels=False)
 PLANS = {plan.name: plan for plan in (SMALL, MEDIUM, LARGE, HUGE)}
 

@@ -32,17 +32,27 @@ class ClassMeans:
         """Minus the cosine to the nearest mean."""
         return -(self.means @ points.T).max(axis=0)
 
+    def held_out_scores(self, points: np.ndarray, labels: TrainingLabels) -> np.ndarray:
+        return -_held_out_similarities(points, labels).max(axis=0)
+
+
+def _held_out_similarities(points: np.ndarray, labels: TrainingLabels) -> np.ndarray:
+    """A column for each label: its cosine to each class's mean, where its own class's leaves it out."""
+    labelled = points[labels.rows]
+    sums = sums_by(labels.classes, labelled, labels.class_count)
+    similarity = unit(sums) @ labelled.T
+    means_of_others = unit(sums[labels.classes] - labelled)
+    similarity[labels.classes, np.arange(len(labelled))] = np.einsum("ij,ij->i", labelled, means_of_others)
+    return similarity
+
 
 def share_far_from_labels(points: np.ndarray, labels: TrainingLabels) -> float:
     """A rough estimate of the unknown share, from how labels rank in the pool by nearness to their class's mean.
 
     The first `len(labels.rows)` points are taken for the labels.
     """
-    labelled = points[labels.rows]
-    sums = sums_by(labels.classes, labelled, labels.class_count)
-    similarity = unit(sums) @ points.T
-    means_of_others = unit(sums[labels.classes] - labelled)
-    similarity[labels.classes, labels.rows] = np.einsum("ij,ij->i", labelled, means_of_others)
+    similarity = ClassMeans.fit(points, labels).means @ points.T
+    similarity[:, labels.rows] = _held_out_similarities(points, labels)
 
     label_closest, pool_closest = np.split(similarity.argmax(axis=0), [len(labels.rows)])
     label_nearness, pool_nearness = np.split(similarity.max(axis=0), [len(labels.rows)])

@@ -37,7 +37,8 @@ class Clustering:
     """Spherical k-means with a centre tied to each known class and some free ones."""
 
     centres: Matrix
-    knownness: Vector  # from 0 to 1, for each cluster
+    labels_held: Vector  # by each cluster
+    labels_enough: Vector  # to make it wholly known; none for a cluster that is tied to a class
     reach: float
 
     @classmethod
@@ -50,7 +51,19 @@ class Clustering:
             cluster[labels.rows] = labels.classes
             centres = unit(sums_by(cluster, points, len(centres)))
             centres[tied] = unit(centres[tied] + class_means)
-        return cls(centres, _knownness(points, labels, centres, class_means), REACH)
+        return cls(centres, *_labels_held_and_enough(points, labels, centres, class_means), REACH)
+
+    @property
+    def knownness(self) -> np.ndarray:
+        """From 0 to 1, for each cluster."""
+        return _knownness(self.labels_held, self.labels_enough)
+
+    def held_out_scores(self, labelled: np.ndarray) -> np.ndarray:
+        """The surprise of labelled points, with each taken out of the count. It still pulled on a centre."""
+        similarity = self.centres @ labelled.T
+        held_without = (self.labels_held[:, None] - _softmax_down(similarity, MEMBERSHIP)).clip(min=0)
+        knownness = _knownness(held_without, self.labels_enough[:, None])
+        return -np.log((knownness * _softmax_down(similarity, self.reach)).sum(axis=0))
 
     def scores(self, points: np.ndarray) -> ClusterScores:
         likely_known = self.knownness > 0.5
@@ -81,6 +94,12 @@ class UnlabelledClusters:
             clusterings[name] = [Clustering.fit(points, labels, rng, int(free)) for free in free_counts]
         return cls(clusterings)
 
+    def joined_with(self, other: "UnlabelledClusters") -> "UnlabelledClusters":
+        names = self.clusterings | other.clusterings
+        return UnlabelledClusters(
+            {name: self.clusterings.get(name, []) + other.clusterings.get(name, []) for name in names}
+        )
+
     def scores(self, views: Views) -> ClusterScores:
         """Both scores come from one pass over the clusterings."""
         each = [clustering.scores(views[name]) for name, made in self.clusterings.items() for clustering in made]
@@ -89,19 +108,30 @@ class UnlabelledClusters:
     def score(self, views: Views) -> np.ndarray:
         return self.scores(views).surprise
 
+    def held_out_scores(self, views: Views, labels: TrainingLabels) -> np.ndarray:
+        each = []
+        for name, made in self.clusterings.items():
+            each += [clustering.held_out_scores(views[name][labels.rows]) for clustering in made]
+        return np.mean(each, axis=0)
 
-def _knownness(points: np.ndarray, labels: TrainingLabels, centres: np.ndarray, class_means: np.ndarray) -> np.ndarray:
-    """Labels held over labels expected, at each class's own rate: a large class is labelled more thinly."""
+
+def _knownness(held: np.ndarray, enough: np.ndarray) -> np.ndarray:
+    return ((held + PRIOR_LABELS) / np.maximum(enough, held + PRIOR_LABELS)).astype(np.float32)
+
+
+def _labels_held_and_enough(
+    points: np.ndarray, labels: TrainingLabels, centres: np.ndarray, class_means: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Labels are expected at each class's own rate, since a large class may be labelled more thinly."""
     membership = _softmax_down(centres @ points.T, MEMBERSHIP)  # clusters x items
     sizes = membership.sum(axis=1) + 1
     held = sums_by(labels.classes, membership[:, labels.rows].T, labels.class_count)  # classes x clusters
     items_per_label = held.sum(axis=1) / (held**2 / sizes).sum(axis=1)
     class_mix = held + _softmax_down(class_means @ centres.T, NEARBY_CLASSES)
     expected = sizes * class_mix.sum(axis=0) / (items_per_label @ class_mix)
-    share_of_expected = (held.sum(axis=0) + PRIOR_LABELS) / (expected + PRIOR_LABELS)
-    knownness = np.minimum(1, share_of_expected / ENOUGH_LABELS)
-    knownness[: labels.class_count] = 1
-    return knownness.astype(np.float32)
+    enough = ENOUGH_LABELS * (expected + PRIOR_LABELS)
+    enough[: labels.class_count] = 0
+    return held.sum(axis=0), enough
 
 
 def _softmax_down(similarity: np.ndarray, temperature: float) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphken.arrays import Integers
 from graphken.core.method import TrainingLabels
-from graphken.evidence.evidence import PARTS
+from graphken.learners.parts import PARTS
 
 STEPS = 30
 DAMPING = 0.97  # the probability that a walk goes on; so high that a few labels cover their whole class
@@ -39,12 +39,16 @@ class Reach:
         page_rank = self._page_rank(links, starts)[:, 0]
         return -np.log(page_rank / page_rank.mean() + self.floor)
 
+    def held_out_scores(self, links: Links, labels: TrainingLabels) -> np.ndarray:
+        part, from_each = self._from_each_part(links)
+        from_all = from_each.sum(axis=1)
+        from_others = from_all.copy()
+        from_others[self.rows] -= from_each[self.rows, part]
+        return -np.log(from_others[labels.rows].clip(min=0) * PARTS / (PARTS - 1) / from_all.mean() + self.floor)
+
     def advantage(self, links: Links) -> float:
         """By how much better, in rank from 0 to a half, labels reach other labels than they reach the pool."""
-        part = np.arange(len(self.rows)) % PARTS
-        starts = np.zeros((links.node_count, PARTS), np.float32)
-        starts[self.rows, part] = 1
-        from_each = self._page_rank(links, starts)
+        part, from_each = self._from_each_part(links)
         from_all = from_each.sum(axis=1)
         ranks: list[float] = []
         for number in range(PARTS):
@@ -54,6 +58,13 @@ class Reach:
             ranks.extend((np.searchsorted(pool, held_out, "left") + np.searchsorted(pool, held_out, "right")) / 2)
         pool_size = max(links.node_count - len(self.rows), 1)
         return float(max(0, np.mean(ranks) / pool_size - 0.5))
+
+    def _from_each_part(self, links: Links) -> tuple[np.ndarray, np.ndarray]:
+        """Each label's part, and a column of PageRank for each part."""
+        part = np.arange(len(self.rows)) % PARTS
+        starts = np.zeros((links.node_count, PARTS), np.float32)
+        starts[self.rows, part] = 1
+        return part, self._page_rank(links, starts)
 
     def _page_rank(self, links: Links, starts: np.ndarray) -> np.ndarray:
         reached = starts

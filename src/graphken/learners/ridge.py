@@ -1,9 +1,13 @@
 """Ridge regression. It has a closed form, and so do its leave-one-out outputs."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from graphken.arrays import Matrix, Vector
+
+TABLE_PENALTIES = (1, 10, 100)  # for standardised columns
 LARGEST_LEVERAGE = 0.999  # A row that alone decides its own fit would otherwise divide by zero.
 SMALLEST_WEIGHT = 1e-9  # of the other rows, for the same reason when there are none
 
@@ -61,5 +65,30 @@ def variance_explained(points: np.ndarray, classes: np.ndarray) -> float:
     if not targets.any():  # A single class has no variance to explain.
         return 0.0
     (fit,) = ridge(points - points.mean(axis=0), targets, penalties=np.ones(1))
-    unexplained = squared_errors(fit.held_out, targets).sum() / np.vdot(targets, targets)
+    return share_explained(fit.held_out, targets)
+
+
+def share_explained(outputs: np.ndarray, targets: np.ndarray) -> float:
+    """The share of the targets' variance that centred outputs explain."""
+    unexplained = squared_errors(outputs, targets).sum() / max(np.vdot(targets, targets), 1e-12)
     return float(max(0, 1 - unexplained))
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRidge:
+    """A linear fit to a table of numbers. The class is a `Learner`, and an instance its `Model`."""
+
+    centre: Vector
+    coefficients: Matrix  # columns x classes
+
+    @classmethod
+    def fit(cls, table: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> tuple[Self, np.ndarray]:
+        centre = table.mean(axis=0)
+        deviation = table.std(axis=0).clip(min=1e-6)
+        targets = class_targets(classes)
+        fits = ridge((table - centre) / deviation, targets, np.array(TABLE_PENALTIES))
+        best = min(fits, key=lambda fit: squared_errors(fit.held_out, targets).sum())
+        return cls(centre, (best.coefficients / deviation[:, None]).astype(np.float32)), best.held_out
+
+    def outputs(self, table: np.ndarray) -> np.ndarray:
+        return (table - self.centre) @ self.coefficients

@@ -166,7 +166,8 @@ def _across_folds(values: list[Any]) -> str:
     match values[0]:
         case dict():
             totals = sum(map(Counter, values), Counter[str]())
-            return "; ".join(f"{name} {total / len(values):.0%}" for name, total in totals.most_common())
+            means = ((name, f"{total / len(values):.0%}") for name, total in totals.most_common())
+            return "; ".join(f"{name} {mean}" for name, mean in means if mean != "0%")
         case bool():
             return str(mode(values)).lower()
         case str():

@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphken.arrays import Matrix
 from graphken.core.encoded import EncodedGraph
 from graphken.features.blockwise import transformed
-from graphken.features.embedding import Compaction, Reduction, unit
+from graphken.features.embedding import Compaction, unit
 from graphken.features.nodes.node_rows import reduced_rows
 from graphken.features.nodes.stored import Stored, as_kept
 from graphken.features.nodes.walks import Walk
@@ -51,58 +50,16 @@ class ViewSettings:
     whitening: float
     around: bool  # whether to add a view without the node's own features
 
-    @property
-    def own_width(self) -> int:
-        return OWN_WIDTHS * self.width
 
-
-@dataclass(frozen=True, eq=False)
-class Smoother:
-    """What the views over one set of edges have learned."""
-
-    steady: Matrix
-    compactions: dict[str, Compaction]  # by view
-
-
-@dataclass(frozen=True, eq=False)
-class ViewMaker:
-    """What one block's views have learned."""
-
-    settings: ViewSettings
-    own_width: int
-    reduction: Reduction
-    smoothers: dict[str, Smoother]  # by subset of relations
-
-
-@dataclass(frozen=True, eq=False)
-class BlockViews:
-    maker: ViewMaker
-    points: dict[str, np.ndarray]  # by view: a unit row for each node to classify, as `Stored` keeps them
-
-
-def fit_views(data: EncodedGraph, name: str, block: Any, settings: ViewSettings) -> BlockViews:
-    return _views(data, name, block, settings, settings.own_width, None)
-
-
-def apply_views(data: EncodedGraph, name: str, block: Any, maker: ViewMaker) -> BlockViews:
-    return _views(data, name, block, maker.settings, maker.own_width, maker)
-
-
-def _views(
-    data: EncodedGraph, name: str, block: Any, settings: ViewSettings, own_width: int, maker: ViewMaker | None
-) -> BlockViews:
-    """Each step learns from the output of the one before, so fitting and applying are one pass."""
-    learned_reduction = None if maker is None else maker.reduction
-    reduction, features = reduced_rows(data, name, block, settings.smoothed_columns, learned_reduction)
-    points = {OWN: _leading_columns(features, own_width, len(data)).array}
-    smoothers = {}
+def views_of(data: EncodedGraph, name: str, block: Any, settings: ViewSettings) -> dict[str, np.ndarray]:
+    """By view: a unit row for each node to classify, as `Stored` keeps them."""
+    _, features = reduced_rows(data, name, block, settings.smoothed_columns, learned=None)
+    points = {OWN: _leading_columns(features, OWN_WIDTHS * settings.width, len(data)).array}
     for subset, adjacency in (data.subsets or {ALL_RELATIONS: data.undirected}).items():
         walk = Walk(adjacency, loops=True, columns_in_all=settings.depths.steps * features.width)
-        learned = None if maker is None else maker.smoothers[subset]
-        smoothers[subset], smoothed = _smoothed(features, walk, len(data), settings, learned)
         suffix = "" if subset == ALL_RELATIONS else f", by {subset}"
-        points |= {view + suffix: rows for view, rows in smoothed.items()}
-    return BlockViews(ViewMaker(settings, own_width, reduction, smoothers), points)
+        points |= {view + suffix: rows for view, rows in _smoothed(features, walk, len(data), settings).items()}
+    return points
 
 
 def _leading_columns(features: Stored, width: int, count: int) -> Stored:
@@ -111,15 +68,10 @@ def _leading_columns(features: Stored, width: int, count: int) -> Stored:
     return Stored.of(lambda rows: unit(features[rows][:, :width]), count, features.width, features.half)
 
 
-def _smoothed(
-    features: Stored, walk: Walk, count: int, settings: ViewSettings, learned: Smoother | None
-) -> tuple[Smoother, dict[str, np.ndarray]]:
+def _smoothed(features: Stored, walk: Walk, count: int, settings: ViewSettings) -> dict[str, np.ndarray]:
     """The views of the first `count` nodes."""
-    if learned is None:
-        sample = sweeps.sample_of(count, features.width)
-        steady = steady_axes(features[sample] - walk.means(features, sample))
-    else:
-        steady = learned.steady
+    sample = sweeps.sample_of(count, features.width)
+    steady = steady_axes(features[sample] - walk.means(features, sample))
     near, far = _page_ranks(features, walk, settings.depths)
     views: dict[str, Callable[[sweeps.Rows], np.ndarray]] = {
         "near, steady": lambda rows: near[rows] * walk.roots[rows] @ steady,
@@ -129,17 +81,9 @@ def _smoothed(
     if settings.around:  # With many neighbours, a node's own features are most of the noise that is left.
         views[AROUND] = lambda rows: near[rows] * walk.roots[rows] - (1 - settings.depths.near) * features[rows]
 
-    compactions = {}
-    points = {}
-    for view, rows_of in views.items():
-        compactions[view], points[view] = transformed(
-            rows_of,
-            (count, features.width),
-            partial(Compaction.fit_transform, width=settings.width, whitening=settings.whitening),
-            None if learned is None else learned.compactions[view],
-            partial(as_kept, half=features.half),
-        )
-    return Smoother(steady, compactions), points
+    compact = partial(Compaction.fit_transform, width=settings.width, whitening=settings.whitening)
+    keep = partial(as_kept, half=features.half)
+    return {view: transformed(rows, (count, features.width), compact, None, keep)[1] for view, rows in views.items()}
 
 
 def _page_ranks(features: Stored, walk: Walk, depths: Depths) -> tuple[Stored, Stored]:

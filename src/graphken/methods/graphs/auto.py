@@ -24,8 +24,8 @@ from graphken.features.embedding import Compaction, unit
 from graphken.features.graphs.blocks import MEASURES, Features, features_of
 from graphken.features.graphs.relevance import RelevantMeasures
 from graphken.features.graphs.subtrees import places_of
-from graphken.methods import open_set
-from graphken.methods.open_set import OpenSet
+from graphken.methods import sampling
+from graphken.methods.graphs.open_set import OpenSet
 from graphken.methods.screen import auto as screening
 from graphken.methods.screen.base import one_class
 from graphken.methods.settings import Count, Share
@@ -204,7 +204,7 @@ class Auto(BaseMethod[None, AutoFit]):
         _, first, counts = np.unique(signatures[pool], return_index=True, return_counts=True)
         repeats = np.ones(len(signatures))
         repeats[pool[first]] = counts
-        rows, labels = open_set.sample(pool[first], labels, self.sample, rng)
+        rows, labels = sampling.sample(pool[first], labels, self.sample, rng)
         shuffle = rng.permutation(len(rows))
         rows = rows[shuffle]
         return rows, labels._replace(rows=shuffle.argsort()[labels.rows]), repeats[rows]

@@ -6,7 +6,7 @@ _SCR = "graphken.methods.nodes.scr.method:SCR"
 _PLAIN = "graphken.methods.nodes.plain:Plain"
 
 METHODS: NamedMethods = {
-    "auto": ("graphken.methods.nodes.auto:Auto", {}),
+    "auto": ("graphken.methods.nodes.auto.method:Auto", {}),
     "oodgat": ("graphken.methods.nodes.oodgat:OODGAT", {}),
     "supergat": ("graphken.methods.nodes.supergat:SuperGAT", {}),
     "scr": (_SCR, {}),

@@ -36,7 +36,7 @@ def histograms(scores: dict[str, np.ndarray]) -> Histograms:
 
 
 def _histogram(name: str, scores: np.ndarray, low: float, high: float) -> Histogram:
-    counts, edges = np.histogram(scores.clip(low, high).astype(float), BINS, (low, high))
+    counts, edges = np.histogram(scores.astype(float).clip(low, high), BINS, (low, high))
     bars = [
         Bar(count / counts.max(), f"{count:,} {name}, score {start:.2f} to {end:.2f}")
         for count, start, end in zip(counts.tolist(), edges[:-1], edges[1:], strict=True)

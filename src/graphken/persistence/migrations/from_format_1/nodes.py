@@ -51,7 +51,9 @@ def _size_plan(one_fold: bool) -> Tree:
         "step_divisor": 1,
         "clustering_divisor": 1,
         "neighbours_view": one_fold,
+        "views_with_many_labels": 4,
         "walks_from_labels": True,
+        "unreduced_neighbours": True,
         "half_precision": False,
         "labels_for_one_fold": 10_000 if one_fold else None,
     }

@@ -1,4 +1,4 @@
-"""The core of the defaults for nodes and for whole graphs: it weighs views of the items, then classifies and scores.
+"""The core of the default for whole graphs: it weighs views of the items, then classifies and scores.
 
 Two kinds of evidence make the score. Unknown items that are common form clusters without labels. Rare ones form
 no cluster, but lie far from the known classes. The second counts for more the fewer unknowns the first finds.
@@ -12,17 +12,15 @@ import numpy as np
 from graphken.core.method import Output, TrainingLabels
 from graphken.evidence.class_means import ClassMeans, share_far_from_labels
 from graphken.evidence.clusters import ClusterScores, UnlabelledClusters
-from graphken.evidence.evidence import Evidence
+from graphken.evidence.evidence import Scorer
 from graphken.evidence.weighing import Scores, WeightedSum
 from graphken.learners.kernel_ridge import KernelRidge
 from graphken.learners.learner import Learner
 from graphken.learners.probabilities import Probabilities
+from graphken.methods.sampling import SAMPLE, sample
 from graphken.methods.view_weights import Views, ViewWeights, join, rounded
 
 LEARNER: Learner = KernelRidge
-
-SAMPLE = 20_000  # items of the pool that a fit learns from, and about as many labels
-LABELS_KEPT_PER_CLASS = 50  # beyond its share of the sample, so that a small class is not thinned
 
 # Distances count in full while the unknowns are rare, and hardly at all once they are common enough to form clusters.
 RARE_SHARE = 0.08
@@ -62,7 +60,7 @@ class Distances:
     label_means: ClassMeans
 
     def scores(self, points: Points, outputs: np.ndarray, clusters: ClusterScores) -> Scores:
-        on_points: dict[str, tuple[Evidence[np.ndarray], np.ndarray]] = {
+        on_points: dict[str, tuple[Scorer[np.ndarray], np.ndarray]] = {
             "pool means": (self.pool_means, points.joined),
             "label means": (self.label_means, points.plain),
         }
@@ -164,21 +162,6 @@ class OpenSet:
         cluster_scores = self.clusters.scores(points.by_view)
         distance = self.distance_weights.score(self.distances.scores(points, outputs, cluster_scores))
         return Output(self.probabilities.transform(outputs), cluster_scores.surprise + distance, points.joined)
-
-
-def sample(
-    pool: np.ndarray, labels: TrainingLabels, most: int, rng: np.random.Generator
-) -> tuple[np.ndarray, TrainingLabels]:
-    """The rows that a fit learns from, labelled ones first, and the labels numbered by their places among them.
-
-    Held-out labels are part of the pool like any item.
-    """
-    chance_by_class = most / len(labels.rows) + LABELS_KEPT_PER_CLASS / np.bincount(labels.classes)
-    kept = rng.random(len(labels.rows)) < chance_by_class[labels.classes]
-    if len(pool) > most:
-        pool = np.sort(rng.choice(pool, most, replace=False))
-    renumbered = TrainingLabels(np.arange(kept.sum()), labels.classes[kept], labels.class_count)
-    return np.concatenate([labels.rows[kept], pool]), renumbered
 
 
 def _importance_for_rare(share_in_clusters: float, share_far: float, clarity: float) -> float:
