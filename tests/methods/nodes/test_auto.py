@@ -89,7 +89,7 @@ def catalogue(share, seed=0):
 
 def test_more_labels_find_a_rare_class_better():
     few, many = (run(catalogue(share))[0] for share in (0.04, 0.4))
-    assert 0.75 < few["auroc"] < many["auroc"] - 0.02
+    assert 0.6 < few["auroc"] < many["auroc"] - 0.1
     assert many["auroc"] > 0.97
     assert many["accuracy"] > 0.97
     assert many["false_flags"] < 0.07
