@@ -8,6 +8,7 @@ from llvmlite import ir
 from numba.core import types
 
 from graphken.kernels.lanes import instruction
+from graphken.kernels.launch import OUTER
 
 
 @instruction
@@ -22,13 +23,13 @@ def _to_bits(_: Any) -> Any:
     )
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(**OUTER)
 def _widen(bits: Any, out: Any) -> None:
     for place in range(len(out)):
         out[place] = _from_bits(bits[place])
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(**OUTER)
 def _narrow(values: Any, out: Any) -> None:
     for place in range(len(out)):
         out[place] = _to_bits(values[place])

@@ -27,9 +27,19 @@ EDGES_PER_ROW = 4  # A row costs about as much as this many edges.
 _SOURCE_DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 _ONE_LAUNCH_AT_A_TIME = threading.Lock()  # Numba's fallback thread pool aborts on concurrent launches.
 
+
+def _can_cache() -> bool:
+    """Numba refuses to wrap a cached function if neither the package nor the user's home has a folder to write in."""
+    try:
+        numba.njit(lambda: None, cache=True)
+    except RuntimeError:
+        return False
+    return True
+
+
 # Inner functions borrow their arrays: reference counts would cost an atomic write on every edge.
 INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-OUTER = {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
+OUTER = {"cache": _can_cache(), "nogil": True, "no_cfunc_wrapper": True}
 inlined = numba.njit(forceinline=True, **INNER)
 inner = numba.njit(**INNER)
 

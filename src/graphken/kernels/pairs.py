@@ -7,7 +7,7 @@ import numpy as np
 from numba import prange
 
 from graphken.kernels.lanes import head_sums, load, prefetch, store
-from graphken.kernels.launch import BLOCKS, Shape, entry, head_zeros, inner, row_zeros, threaded, upcoming
+from graphken.kernels.launch import BLOCKS, OUTER, Shape, entry, head_zeros, inner, row_zeros, threaded, upcoming
 from graphken.kernels.rows import Rows, checked_indices
 
 NEGATIVE_ROUNDS = 8  # A graph that is nearly complete gets fewer negatives than asked for.
@@ -76,7 +76,7 @@ def _products(shape: Any, rows: Any, firsts: Any, seconds: Any, out: Any) -> Non
         _product_block(start, stop, shape, rows, firsts, seconds, out)
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(**OUTER)
 def _select(starts: np.ndarray, others: np.ndarray, count: int, rng: Any) -> tuple[np.ndarray, np.ndarray]:
     """Selection sampling (Knuth's Algorithm S): one pass, in order, with exactly `count` taken."""
     ends = np.empty(count + 1, np.int32)

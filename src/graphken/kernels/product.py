@@ -8,7 +8,18 @@ from numba import prange
 
 from graphken.kernels.buffers import empty_aligned
 from graphken.kernels.lanes import load, prefetch, store
-from graphken.kernels.launch import BLOCKS, Shape, entry, inner, lane_count, pair_key, row_zeros, threaded, upcoming
+from graphken.kernels.launch import (
+    BLOCKS,
+    OUTER,
+    Shape,
+    entry,
+    inner,
+    lane_count,
+    pair_key,
+    row_zeros,
+    threaded,
+    upcoming,
+)
 from graphken.kernels.rows import Rows, rows_of_matrix
 
 WIDEST_TILE = 128  # columns summed in one pass over a row's entries
@@ -66,7 +77,7 @@ def _multiply_block(block: int, tile: Any, rows: Rows, dense: Any, mask: Any, pr
             store(out, row, column, total * (1.0 / (1.0 - dropout)))
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(**OUTER)
 def _multiply_serially(tile: Any, rows: Rows, dense: Any, out: Any) -> None:
     for block in range(BLOCKS):
         _multiply_block(block, tile, rows, dense, (0.0, 0, False), True, out)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from graphken.kernels.launch import balanced_blocks
+from graphken.kernels.launch import OUTER, balanced_blocks
 
 MAX_NODES = 2**31 - 1  # Kernels hold node indices as int32.
 
@@ -79,7 +79,7 @@ def regroup(rows: Rows) -> Rows:
     return group_edges(rows.others, ends_of(rows), counts, weights=rows.weights, edge_ids=rows.edge_ids)
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(**OUTER)
 def fingerprint(values: np.ndarray) -> Any:
     """A hash of an integer vector that is much quicker than grouping its edges again."""
     total = np.uint64(0)
@@ -89,7 +89,7 @@ def fingerprint(values: np.ndarray) -> Any:
     return total
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(**OUTER)
 def _counting_sort(
     ends: np.ndarray, others: np.ndarray, count: int, loops: int, weights: np.ndarray, ids: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
