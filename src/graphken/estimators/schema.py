@@ -7,9 +7,12 @@ import pandas as pd
 
 from graphken.core.graph import Graph, NodeSet
 from graphken.errors import InputError, listing
-from graphken.features.nodes.encoding import DTYPE_KINDS, MOST_TABLES_NAMED, Encoding
+from graphken.features.nodes.encoding import Encoding
 from graphken.features.nodes.kinds import Kinds, is_used
 from graphken.persistence.codec import StateError
+
+DTYPE_KINDS = {"number": "f", "count": "f", "date": "M", "amount": "f"}
+MOST_TABLES_NAMED = 20
 
 
 @dataclass(frozen=True, eq=False)

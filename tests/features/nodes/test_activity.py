@@ -4,6 +4,7 @@ import pytest
 
 import graphken as gk
 from graphken.core.encoded import ACTIVITY
+from graphken.estimators.schema import Schema
 from graphken.features.nodes import edge_tallies
 from graphken.features.nodes.activity import Activity
 from graphken.features.nodes.edge_measures import MOST_LEVELS, Measure
@@ -130,7 +131,7 @@ def test_later_edges_are_measured_as_at_fitting():
     assert later.shape == encoded.blocks[ACTIVITY].shape
     assert np.isfinite(later).all()
     with pytest.raises(gk.InputError, match="needs the category column 'way'"):
-        encoding.transform(gk.read_graph(NODES, payments().drop(columns="way")))
+        Schema.of(graph, encoding).check(gk.read_graph(NODES, payments().drop(columns="way")))
 
 
 def test_an_older_model_counts_an_undirected_edge_at_both_ends():

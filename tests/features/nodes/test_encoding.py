@@ -5,6 +5,7 @@ from scipy import sparse
 
 import graphken as gk
 from graphken.core.encoded import ACTIVITY
+from graphken.estimators.schema import Schema
 from graphken.features.nodes.encoding import encode
 
 COUNT = 200
@@ -86,13 +87,15 @@ def test_the_unit_of_a_column_does_not_matter():
 
 
 def test_a_saved_encoding_treats_new_rows_like_the_old():
-    encoded, encoding = encode(gk.read_graph(mixed(), EDGES))
+    graph = gk.read_graph(mixed(), EDGES)
+    encoded, encoding = encode(graph)
+    schema = Schema.of(graph, encoding)
     part = encoding.transform(gk.read_graph(mixed().head(50), EDGES.head(10)))
     np.testing.assert_allclose(part.features.toarray(), encoded.features[:50].toarray(), atol=1e-6)
     with pytest.raises(gk.InputError, match="needs the number column 'amount'"):
-        encoding.transform(gk.read_graph(mixed().drop(columns="amount"), EDGES))
+        schema.check(gk.read_graph(mixed().drop(columns="amount"), EDGES))
     with pytest.raises(gk.InputError, match="all blank"):
-        encoding.transform(gk.read_graph(mixed().assign(amount=np.nan), EDGES))
+        schema.check(gk.read_graph(mixed().assign(amount=np.nan), EDGES))
 
 
 def test_counts_stay_sparse_and_agree_however_they_arrive():

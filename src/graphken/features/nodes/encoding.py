@@ -4,24 +4,20 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from graphken.core.encoded import ACTIVITY, LINKS, EncodedGraph
 from graphken.core.graph import Graph
 from graphken.core.size_plan import SizePlan, plan_for
-from graphken.errors import InputError, listing
 from graphken.features.nodes.activity import Activity
 from graphken.features.nodes.blocks import BlockMaker, Source, TextEncoder, fit_blocks
 from graphken.features.nodes.edge_measures import has_activity
-from graphken.features.nodes.kinds import WIDE, Kinds, edge_column_kinds, is_used, node_column_kinds
+from graphken.features.nodes.kinds import WIDE, Kinds, edge_column_kinds, node_column_kinds
 from graphken.features.nodes.links import BagOfLinks
 from graphken.features.nodes.markers import LabelSample
 from graphken.features.nodes.relations import relation_subsets
 
-DTYPE_KINDS = {"number": "f", "count": "f", "date": "M", "amount": "f"}
 HUB_DEGREE = 20  # Sharing a neighbour with more edges than this says little about two nodes.
-MOST_TABLES_NAMED = 20
 
 Blocks = dict[str, Any]  # by name: a matrix
 
@@ -84,8 +80,7 @@ class Encoding:
         return encoding, encoding._assembled(graph, adjacency, by_node_set, from_edges)
 
     def transform(self, graph: Graph, text_encoder: TextEncoder | None = None) -> EncodedGraph:
-        """For a graph with the same tables and columns, which may have grown."""
-        self._check_matches(graph)
+        """For a graph with the same tables and columns, which may have grown. The caller checks that they are."""
         adjacency = graph.adjacency()
         by_node_set = {}
         for name, nodes in graph.node_sets.items():
@@ -121,27 +116,6 @@ class Encoding:
         both_ways = graph.adjacency(directed=False) if graph.directed else None
         return EncodedGraph(blocks, adjacency, graph.directed, both_ways, plan=plan)
 
-    def _check_matches(self, graph: Graph) -> None:
-        relations = sorted(relation.name for relation in graph.relations) if graph.typed else []
-        fitted_relations = self.subsets[0] if self.subsets else []
-        same_types = set(graph.node_sets) == set(self.node_sets)
-        if not same_types or relations != fitted_relations or next(iter(graph.node_sets)) != next(iter(self.node_sets)):
-            tables = listing([*self.node_sets, *fitted_relations], MOST_TABLES_NAMED)
-            raise InputError(f"The model was fitted on {tables}, classifying the first.")
-
-        for name, nodes in graph.node_sets.items():
-            _check_columns(name, nodes.columns, self.node_sets[name].columns)
-        _check_columns("edges", graph.relations[0].columns, self.edge_columns)
-
-        for name, nodes in graph.node_sets.items():
-            width = 0 if nodes.matrix is None else nodes.matrix.shape[1]
-            fitted_width = self.node_sets[name].matrix_width or 0
-            if width != fitted_width:
-                raise InputError(f"The model was fitted on a feature matrix of {fitted_width} columns, not {width}.")
-
-        _check_same_edges("directed", self.directed, graph.directed)
-        _check_same_edges("weighted", self.weighted, graph.weighted)
-
 
 def encode(graph: Graph, text_encoder: TextEncoder | None = None) -> tuple[EncodedGraph, Encoding]:
     """A graph in its own terms."""
@@ -156,19 +130,3 @@ def _edges_within(graph: Graph, node_set: str, adjacency: sparse.csr_array) -> s
     edges = adjacency[nodes]
     to_quiet = edges[:, np.flatnonzero(np.diff(adjacency.indptr) <= HUB_DEGREE)]
     return (edges[:, nodes] + to_quiet @ to_quiet.T).tocsr()
-
-
-def _check_columns(table: str, columns: pd.DataFrame, kinds: Kinds) -> None:
-    for name, kind in kinds.items():
-        if not is_used(kind):
-            continue
-        if name not in columns or (kind in DTYPE_KINDS and columns[name].dtype.kind != DTYPE_KINDS[kind]):
-            raise InputError(f"The model needs the {kind} column {name!r} in the table of {table}.")
-        if len(columns) and columns[name].first_valid_index() is None:
-            raise InputError(f"The model needs the column {name!r} in the table of {table}, but it is all blank.")
-
-
-def _check_same_edges(quality: str, at_fitting: bool, now: bool) -> None:
-    if at_fitting != now:
-        were = quality if at_fitting else f"not {quality}"
-        raise InputError(f"The model was fitted on edges that were {were}. Read them the same way.")
