@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import graphken as gk
+from graphken.estimators.base_rates import shares_among
 from graphken.estimators.evaluation import measures, ranking_metrics
 from graphken.estimators.metrics import Answered, class_measures, top_measures
 from tests.samples import planted
@@ -114,7 +115,29 @@ def test_one_class_has_only_false_flags_unless_there_is_a_truth():
     assert alone.mean["false_flags"] < 0.3
     assert "cannot measure how well unknown" in " ".join(repr(alone).split())
     assert "AUROC" not in repr(alone)
-    assert gk.evaluate(gk.NodeClassifier(), data.graph(), truth=data.truth).mean["auroc"] > 0.7
+    assert gk.evaluate(gk.NodeClassifier(), data.graph(), truth=data.truth).mean["auroc"] > 0.99
+
+
+@pytest.mark.parametrize("base_rates", [{"c0": 0.1}, {"c0": 0.1, "c1": 0.2}, {"c0": 0.1, "c1": 0.2, "c2": 0.7}])
+def test_a_class_can_be_hidden_whether_or_not_it_has_a_base_rate(base_rates):
+    model = gk.NodeClassifier(base_rates=base_rates)
+    graph = planted((60, 60, 60), known=3, labels=20).graph()
+    assert gk.evaluate(model, graph).table["unknown_classes"].tolist() == ["c0", "c1", "c2"]
+    assert len(gk.evaluate(model, graph, hide=["c1", "c2"]).table) == 1
+    assert model.base_rates == base_rates
+
+
+def test_a_hidden_class_passes_its_base_rate_on():
+    classes = ["a", "b", "c"]
+    assert shares_among({"a": 0.2, "b": 0.4}, ["b", "c"], classes) == pytest.approx({"b": 0.5})
+    assert shares_among({"a": 0.1, "b": 0.3}, ["a", "b"], classes) == pytest.approx({"a": 0.25, "b": 0.75})
+    assert shares_among({"a": 0.2}, ["b", "c"], classes) is None
+
+
+def test_mistaken_base_rates_are_refused_though_their_class_is_hidden():
+    model = gk.NodeClassifier(base_rates={"c0": 0.1, "c1": 0.1, "c2": 0.1})
+    with pytest.raises(gk.InputError, match="must add up to 1"):
+        gk.evaluate(model, planted().graph(), hide="c0")
 
 
 def test_whole_graphs_have_a_baseline_and_long_names_fit_the_page():

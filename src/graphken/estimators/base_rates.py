@@ -67,7 +67,8 @@ class BaseRates:
         others = [name for code, name in enumerate(classes) if code not in by_code]
         if others and total > 1 - 1e-9:
             raise InputError(f"The base rates add up to {total:g}, which leaves nothing for {listing(others)}.")
-        if not others and len(by_code) == len(shares) and abs(total - 1) > SUM_TOLERANCE:
+        a_class_has_left = len(possible_keys) > len(code_of_key)
+        if not others and not a_class_has_left and abs(total - 1) > SUM_TOLERANCE:
             raise InputError(f"Every class has a base rate, so they must add up to 1, not {total:g}.")
 
         part_shares = np.array([*by_code.values(), 1 - total] if others else [*by_code.values()])
@@ -119,3 +120,11 @@ def _factors(probabilities: np.ndarray, weights: np.ndarray, shares: np.ndarray)
     tolerances = {"ftol": 0, "gtol": 1e-8}
     best = minimize(loss_and_gradient, np.zeros(len(shares)), jac=True, bounds=bounds, options=tolerances)
     return np.exp(best.x)
+
+
+def shares_among(stated: Any, kept: list[Any], classes: list[Any]) -> dict[str, float] | None:
+    """The parameter `base_rates` for a model that knows only the `kept` ones of the `classes`."""
+    base_rates = BaseRates.of(stated, kept, classes)
+    if base_rates is None or len(kept) == 1:
+        return None
+    return {name: float(base_rates.shares[part]) for part, name in enumerate(base_rates.by_class)}

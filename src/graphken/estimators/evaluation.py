@@ -14,6 +14,7 @@ from graphken.core.graph_set import GraphSet
 from graphken.core.labels import Labels
 from graphken.errors import InputError, listing
 from graphken.estimators import baseline, metrics
+from graphken.estimators.base_rates import BaseRates, shares_among
 from graphken.estimators.classifier import Classifier, check_classes
 from graphken.estimators.evaluation_text import as_text
 from graphken.estimators.metrics import TITLES, Answered, measures, ranking_metrics
@@ -117,7 +118,8 @@ def evaluate(
     Parameters
     ----------
     model : NodeClassifier or GraphClassifier
-        The model whose parameters the copies take. It is not changed.
+        The model whose parameters the copies take. It is not changed. A hidden class passes its base rate on to the
+        others.
     data : Graph, GraphSet, or anything else that the model's `fit` takes
         The items.
     labels : path, data frame, mapping or array, optional
@@ -167,6 +169,8 @@ def evaluate(
     data = model.as_data(data, labels)
     method = model._checked_method()
     check_classes(data.labels, data.noun, method)
+    classes = data.labels.classes
+    BaseRates.of(model.base_rates, classes)  # A run that hides a class would let a mistake in its share pass.
     rng = np.random.default_rng(abs(model.seed))
 
     if truth is None:
@@ -177,11 +181,11 @@ def evaluate(
                 _classes_to_hide(data.labels, hide, method.takes_one_class, rng), "Hiding classes"
             ):
                 training_data = replace(data, labels=_labels_left(data.labels, hidden, rng))
-                runs.append(_run_a_copy(model, training_data, true_classes, top))
+                runs.append(_run_a_copy(model, training_data, classes, true_classes, top))
     else:
         true_labels = from_outside(truth, data.keys, listed(unlabelled), id, label, encoding, unknown_is_a_class=True)
-        true_classes = _spelled_like(true_labels, data.labels.classes).given
-        runs = [_run_a_copy(model, data, true_classes, top)]
+        true_classes = _spelled_like(true_labels, classes).given
+        runs = [_run_a_copy(model, data, classes, true_classes, top)]
 
     with model._context().entered():
         points = baseline.points_of(data)
@@ -189,8 +193,12 @@ def evaluate(
     return Evaluation(*_tables(runs), *_tables(baseline_runs))
 
 
-def _run_a_copy(model: Classifier, data: Graph | GraphSet, truth: np.ndarray, top: int | None) -> _Run:
-    result = type(model)(**model.get_params()).fit_predict(data)
+def _run_a_copy(
+    model: Classifier, data: Graph | GraphSet, all_classes: list[Any], truth: np.ndarray, top: int | None
+) -> _Run:
+    base_rates = shares_among(model.base_rates, data.labels.classes, all_classes)
+    parameters = model.get_params() | {"base_rates": base_rates}
+    result = type(model)(**parameters).fit_predict(data)
     rows = np.flatnonzero(metrics.tested_items(result, truth))
     tested = result.table.iloc[rows]
     classes = list(result.summary["classes"])
