@@ -10,7 +10,7 @@ import pandas as pd
 
 from graphken.calibrate.driver import CrossFit, cross_fit
 from graphken.calibrate.folds import split
-from graphken.core.encoded import EncodedGraph
+from graphken.core.encoded import ACTIVITY, LINKS, EncodedGraph
 from graphken.core.graph import Graph
 from graphken.core.method import BaseMethod, Method
 from graphken.core.size_plan import SizePlan
@@ -38,6 +38,7 @@ from graphken.runtime.context import RunContext
 PER_ENTRY_WHILE_SORTING = 12  # of the adjacency: a 64-bit key and a 32-bit column
 PER_NUMBER = 4
 
+NOTHING_TO_GO_ON = "There is no edge and no usable column, so the predicted classes are guesses."
 FITTED_AGAIN = "The model keeps its labels and nothing learned, so it was fitted again on this graph."
 
 
@@ -294,6 +295,8 @@ class NodeClassifier(Classifier[NodeState[Any, Any]]):
             describer=describer if encoded.adjacency.nnz else RowDescriber(describer),
         )
         table, facts, subject = self._classified(items, prepared, fitted)
+        if not encoded.adjacency.nnz and set(encoded.blocks) <= {LINKS, ACTIVITY}:
+            notes = [*notes, NOTHING_TO_GO_ON]
         facts = replace(
             facts,
             columns=self.state_.schema.with_reasons(column_facts(graph, encoding)),

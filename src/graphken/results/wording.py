@@ -11,6 +11,7 @@ from graphken.results.summary import ClassifierSummary, ScreenSummary, Summary
 
 MOST_GROUPS_SHOWN = 8
 MOST_NAMES_SHOWN = 5  # in one line: traits, ids or columns
+CHOICES_ABOUT_EDGES = ("views", "labels_linked_to_each_other")  # They mean nothing for a table without edges.
 
 
 class Headlines(NamedTuple):
@@ -83,7 +84,9 @@ def sentences(summary: Summary) -> Iterator[str]:
     yield from base_rates(summary)
     for group in summary.groups[:MOST_GROUPS_SHOWN]:
         line = f"Group {group['group']}: {group['size']:,} {items}"
-        traits = ", ".join(trait["name"] for trait in group["traits"][:MOST_NAMES_SHOWN])
+        names = [trait["name"] for trait in group["traits"][:MOST_NAMES_SHOWN]]
+        separator = "; " if any("," in name for name in names) else ", "
+        traits = separator.join(names)
         yield f"{line}, set apart by {traits}" if traits else line
     if summary.doubtful_labels:
         yield f"Labels that look wrong: {listing((row['id'] for row in summary.doubtful_labels), MOST_NAMES_SHOWN)}"
@@ -94,11 +97,12 @@ def sentences(summary: Summary) -> Iterator[str]:
 def _error_rate(summary: Summary) -> Iterator[str]:
     if summary.fdr is not None:
         yield f"On average at most {summary.fdr * 100:g}% of flags are wrong."
-    low, high = summary.false_flags_range or (0, 0)
+    # The low end is left unsaid: where the folds' scores disagree, far fewer known items are flagged.
+    _, high = summary.false_flags_range or (0, 0)
     if summary.false_flags is not None and high:
         yield (
             f"On average at most {summary.false_flags * 100:g}% of known {summary.item}s are flagged; "
-            f"in one run with {summary.calibration_items:,} to calibrate, {low:.1%} to {high:.1%}."
+            f"in one run with {summary.calibration_items:,} to calibrate, it may be as many as {high:.1%}."
         )
 
 
@@ -134,7 +138,7 @@ def reading(summary: Summary) -> Iterator[str]:
         case ClassifierSummary():
             yield from _one_graph(summary)
             yield f"Method: {summary.method}"
-            yield from _choices(summary.chosen)
+            yield from _choices(summary)
         case _:
             yield f"Method: {summary.method}"
 
@@ -142,22 +146,29 @@ def reading(summary: Summary) -> Iterator[str]:
 def _one_graph(summary: ClassifierSummary) -> Iterator[str]:
     if summary.features is not None:
         yield "Features: " + ", ".join(f"{name} ({width:,})" for name, width in summary.features.items())
-    if summary.edges is not None and not summary.edges["rows"]:
+    if _has_no_edges(summary):
         yield "Edges: none."
     elif summary.edges is not None:
         ways = "one way" if summary.edges["directed"] else "both ways"
-        yield (
-            f"Edges: {summary.edges['distinct']:,} distinct, counted {ways}; "
-            f"{summary.edges['isolated_nodes']:,} nodes have none."
-        )
+        isolated = summary.edges["isolated_nodes"]
+        verb = "has" if isolated == 1 else "have"
+        distinct = summary.edges["distinct"]
+        yield f"Edges: {distinct:,} distinct, counted {ways}; {_counted(isolated, 'node')} {verb} none."
     if summary.size_plan not in (None, SMALL):
         yield f"Size plan: {summary.size_plan.name}"
 
 
-def _choices(chosen: list[dict[str, Any]]) -> Iterator[str]:
+def _has_no_edges(summary: ClassifierSummary) -> bool:
+    return summary.edges is not None and not summary.edges["rows"]
+
+
+def _choices(summary: ClassifierSummary) -> Iterator[str]:
+    chosen = summary.chosen
     if not chosen:
         return
     for choice in chosen[0]:
+        if choice in CHOICES_ABOUT_EDGES and _has_no_edges(summary):
+            continue
         yield f"  {choice.replace('_', ' ')}: {_across_folds([fold[choice] for fold in chosen])}"
 
 
