@@ -118,6 +118,21 @@ def test_one_class_has_only_false_flags_unless_there_is_a_truth():
     assert gk.evaluate(gk.NodeClassifier(), data.graph(), truth=data.truth).mean["auroc"] > 0.99
 
 
+def test_a_run_with_too_few_labels_to_flag_says_so():
+    graph = planted((60, 60), known=2, labels=20).graph()
+    evaluation = gk.evaluate(gk.NodeClassifier(false_flags=0.06), graph)
+    assert evaluation.table["enough_labels"].tolist() == [True, False, False]
+    assert "2 of the 3 runs had too few labels" in repr(evaluation)
+
+
+def test_too_few_labels_to_hold_any_back():
+    text = repr(gk.evaluate(gk.NodeClassifier(), planted((30, 30, 30), known=3, labels=3).graph()))
+    assert "No item of a known class was left to test on" in text
+    assert "The known classes" not in text
+    with pytest.raises(gk.InputError, match="a class needs 4 labels"):
+        gk.evaluate(gk.NodeClassifier(), planted((30, 30), known=1, labels=3).graph())
+
+
 @pytest.mark.parametrize("base_rates", [{"c0": 0.1}, {"c0": 0.1, "c1": 0.2}, {"c0": 0.1, "c1": 0.2, "c2": 0.7}])
 def test_a_class_can_be_hidden_whether_or_not_it_has_a_base_rate(base_rates):
     model = gk.NodeClassifier(base_rates=base_rates)

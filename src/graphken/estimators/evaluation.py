@@ -43,6 +43,7 @@ class Evaluation:
         `unknown_tested` count the test items. The measures `accuracy`, `auroc`, `aupr`, `fpr_at_95`, `joint_f1`,
         `false_flags`, `unknowns_found` and `fdr` go from 0 to 1, as does `top_precision`, the share of unknown items
         among the `top` highest scores. A measure is missing if the run has no test items of a kind that it needs.
+        `enough_labels` is false if the run had too few labels to flag some items, whatever their score.
     classes : pandas.DataFrame
         One row for each known `class` in each `run`, which is a row number of `table`. It has the number `tested`,
         the `precision` and `recall` of `closest`, and the `average_precision` and `top_precision` of the class's
@@ -197,7 +198,7 @@ def _run_a_copy(
     model: Classifier, data: Graph | GraphSet, all_classes: list[Any], truth: np.ndarray, top: int | None
 ) -> _Run:
     base_rates = shares_among(model.base_rates, data.labels.classes, all_classes)
-    parameters = model.get_params() | {"base_rates": base_rates}
+    parameters: dict[str, Any] = model.get_params() | {"base_rates": base_rates}
     result = type(model)(**parameters).fit_predict(data)
     rows = np.flatnonzero(metrics.tested_items(result, truth))
     tested = result.table.iloc[rows]
@@ -210,6 +211,7 @@ def _run_a_copy(
         score=tested["score"].to_numpy(),
     )
     row = measures(result, truth) | metrics.top_measures(~answered.is_known, answered.score, top)
+    row["enough_labels"] = bool(result.summary["enough_labels"])
     return _Run(_usable_labels(data), rows, row, metrics.class_measures(answered, top))
 
 
@@ -294,6 +296,12 @@ def _labels_left(labels: Labels, hidden: np.ndarray, rng: np.random.Generator) -
         candidates = np.flatnonzero(in_class & ~labels.suggested)
         held_back = rng.choice(candidates, int(TEST_SHARE * len(candidates)), replace=False)
         codes[held_back] = -1
+
+    if np.array_equal(codes >= 0, labels.codes >= 0):
+        raise InputError(
+            f"There is nothing to test on: a class needs {1 / TEST_SHARE:.0f} labels for one to be held back. "
+            "Label more, or pass --truth."
+        )
 
     classes = [labels.classes[code] for code in kept_codes]
     return Labels(classes, codes, suggested=labels.suggested & (codes >= 0))

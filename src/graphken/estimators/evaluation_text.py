@@ -48,7 +48,7 @@ def _run_rows(runs: pd.DataFrame, columns: list[str]) -> list[Row]:
 
 def _class_rows(classes: pd.DataFrame, baseline_classes: pd.DataFrame) -> list[Row]:
     """Each class's means over the runs in which it is known."""
-    if classes.empty:
+    if not classes["tested"].any():
         return []
     means = _by_class(classes, ["tested", *OF_CLASSES])
     if len(means) > MOST_CLASSES_SHOWN:
@@ -96,7 +96,12 @@ def _notes(runs: pd.DataFrame, classes: pd.DataFrame, is_ranked: bool) -> list[s
         notes = [
             f"A run with unknown classes tests about {known_count:,.0f} known and {unknown_count:,.0f} unknown items."
         ]
-    if classes.empty:
+    if short_count := int((~runs["enough_labels"]).sum()):
+        which = "The run" if len(runs) == 1 else f"{short_count} of the {len(runs)} runs"
+        notes.append(f"{which} had too few labels to flag some items, whatever their score.")
+    if not runs["known_tested"].any():
+        notes.append("No item of a known class was left to test on, so accuracy and AUROC cannot be measured.")
+    elif classes.empty:
         notes.append("A fit knew a single class, so there is no accuracy to measure.")
     elif classes["class"].nunique() > MOST_CLASSES_SHOWN:
         notes.append(f"Of {classes['class'].nunique():,} classes, the {MOST_CLASSES_SHOWN} of lowest AUPR are shown.")
