@@ -37,11 +37,9 @@ class Blend:
         counts = np.bincount(classes)
         log_counts = np.log(counts / counts.mean())
         rows = rng.permutation(len(classes))[: max(MOST_CELLS // len(counts), 1)]
-        # A class's only label says nothing about how well classes are told apart.
-        rows = rows[counts[classes[rows]] > 1]
-        if not len(rows):
-            first = next(iter(held_out))
-            return cls({first: 1.0}, np.zeros(len(counts)), {first: 1.0})
+        # A class's only label cannot be held out, so it counts only if no two classes have more.
+        if np.sum(counts > 1) > 1:
+            rows = rows[counts[classes[rows]] > 1]
 
         terms = np.array([outputs[rows] for outputs in held_out.values()], float)
         terms -= terms.mean(axis=2, keepdims=True)

@@ -112,9 +112,9 @@ class Result:
         --------
         >>> import networkx as nx
         >>> import graphken as gk
-        >>> labels = {0: "left", 1: "left", 18: "right", 19: "right"}
-        >>> gk.NodeClassifier().fit_predict(nx.barbell_graph(10, 0), labels).reasons(2)["neighbours"]
-        {'left': 9}
+        >>> labels = {0: "left", 1: "left", 10: "right", 11: "right"}
+        >>> gk.NodeClassifier().fit_predict(nx.barbell_graph(6, 0), labels).reasons(2)["neighbours"]
+        {'left': 5}
         """
         listed_ids = self._findings.table["id"][: self._findings.subject.listed]
         rows = positions(as_text(pd.Series([id], dtype=object)), as_text(listed_ids))

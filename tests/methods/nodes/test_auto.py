@@ -137,3 +137,12 @@ def test_a_node_s_own_label_is_not_among_its_neighbours_classes():
     neighbours = NeighbourClasses(encode(planted().graph())[0])
     rows, classes = np.arange(0, 600, 3), np.arange(200) % 2
     assert np.array_equal(neighbours.transform(rows, classes, 2)[0], neighbours.transform(rows[1:], classes[1:], 2)[0])
+
+
+@pytest.mark.parametrize("side", [4, 5, 6, 8])
+@pytest.mark.parametrize("labels_a_side", [1, 2])
+def test_a_class_with_one_label_in_a_fold_keeps_its_nodes(side, labels_a_side):
+    ends = range(labels_a_side)
+    labels = dict.fromkeys(ends, "left") | {2 * side - 1 - node: "right" for node in ends}
+    table = gk.NodeClassifier().fit_predict(nx.barbell_graph(side, 0), labels).table
+    assert (table["prob_left"] > 0.5).tolist() == [True] * side + [False] * side

@@ -75,9 +75,10 @@ class Classes:
         """The labelled nodes come first in `inputs`. `surprise` is minus the log of the chance of being known."""
         models, held_out = _learned(inputs, labels, rng, trees_per_part)
         class_shares = (np.bincount(labels.classes) / len(labels.classes)).astype(np.float32)
-        blend = Blend.fit(_as_logits(held_out, class_shares), labels.classes, rng)
+        outputs = {name: model.outputs(FORM_OF[name](inputs)) for name, model in models.items()}
+        of_labels = _as_if_new(labels, outputs, held_out)
+        blend = Blend.fit(_as_logits(of_labels, class_shares), labels.classes, rng)
         classifier = Classifier(models, class_shares, blend, Probabilities(1.0, np.zeros_like(class_shares)))
-        outputs = classifier.outputs(inputs, also=models)
         explained = {name: _explained(values, labels.classes) for name, values in held_out.items()}
 
         pool = slice(len(labels.rows), None)
@@ -86,7 +87,7 @@ class Classes:
         # Random labels have the known classes' mix already, and only unknown nodes can make the pool's look different.
         if look_random(labels.classes, known @ classifier.probabilities.transform(pool_logits)):
             return cls(classifier, outputs, held_out, explained, np.ones(len(labels.rows), np.float32), adapted=False)
-        adapted = classifier.probabilities.adapted(classifier.logits(held_out), pool_logits, known)
+        adapted = classifier.probabilities.adapted(classifier.logits(of_labels), pool_logits, known)
         if adapted is not None:
             classifier = replace(classifier, probabilities=adapted)
         label_weights = class_weights(labels.classes, known @ classifier.probabilities.transform(pool_logits))
@@ -118,6 +119,12 @@ def _learned(
         else:
             del models[TREES], held_out[TREES]
     return models, held_out
+
+
+def _as_if_new(labels: TrainingLabels, outputs: Outputs, held_out: Outputs) -> Outputs:
+    """The labels' outputs. Holding out a class's only label removes the class, so its fitted output stands in."""
+    is_alone = np.bincount(labels.classes)[labels.classes] == 1
+    return {name: np.where(is_alone[:, None], outputs[name][labels.rows], held_out[name]) for name in held_out}
 
 
 def _as_logits(outputs: Outputs, class_shares: np.ndarray) -> Outputs:
