@@ -14,7 +14,7 @@ Scores = Mapping[str, np.ndarray]  # by the name of the evidence
 
 # In `learned`. The weights are log-odds of being unknown for each standard deviation of a score.
 PRIOR_SCALE = 4.0  # of the prior's whole score
-PRIOR_PRECISION = 20.0  # of each weight; a few dozen labels then move it little, and thousands decide it
+PRIOR_PRECISION = 10.0  # of each weight; a few dozen labels then move it little, and thousands decide it
 TYPICAL_LOG_ODDS = -4.0  # of an average item
 OFFSET_PRECISION = 0.05
 LEAST_KNOWN = 1e-3  # Some labels are wrong, so no item is surely unknown.

@@ -37,18 +37,19 @@ DOUBT = "doubt about the class"
 
 CLUSTERS = "clusters"
 REACH = "reach"
+# A lack of labels is noise if a new class would have drawn few. So it starts below doubt, and the labels raise it.
 KINDS = {
-    "dense rate": Kind(FEW_LABELS, 1.0, KERNEL),
-    "sparse rate": Kind(FEW_LABELS, 1.0, SVM),
+    "dense rate": Kind(FEW_LABELS, 0.4, KERNEL),
+    "sparse rate": Kind(FEW_LABELS, 0.4, SVM),
     "leaf rate": Kind(FEW_LABELS, 0.4, TREES),
     KERNEL: Kind(DOUBT, 0.7, KERNEL),
     SVM: Kind(DOUBT, 0.8, SVM),
     "nearest labels": Kind(FAR, 0.3, KERNEL),
     "class means": Kind(FAR, 0.2, KERNEL),
-    REACH: Kind("few paths from the labels", 0.1, KERNEL),
+    REACH: Kind("few paths from the labels", 0.2, KERNEL),
     "isolation": Kind("isolation", 0.0, KERNEL),
     # Its score is in nats, and varies only as far as clusters do lack labels. So its importance is for each nat.
-    CLUSTERS: Kind("clusters without labels", 12.0, KERNEL),
+    CLUSTERS: Kind("clusters without labels", 3.5, KERNEL),
 }
 
 FEWEST_IN_CLASS = 3  # With fewer labels, a held-out one looks unknown since its class nearly is.
