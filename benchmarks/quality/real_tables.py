@@ -45,8 +45,10 @@ def tables(frame):
     made = {}
     for scenario, rows in frame.groupby("scenario"):
         aurocs = _with_means(answers.at_best_setting(rows, "auroc", ["share", "dataset"]))
+        of_hidden = _with_means(answers.at_best_setting(rows, "auroc_of_hidden", ["share", "dataset"]))
         accuracies = _with_means(answers.at_best_setting(rows, "accuracy", ["share", "dataset"]))
         made[f"tables-{scenario}"] = _labelled(_with_error_ratios(aurocs))
+        made[f"tables-{scenario}-hidden"] = _labelled(_with_error_ratios(of_hidden))
         made[f"tables-{scenario}-accuracy"] = _labelled(accuracies)
         made[f"tables-{scenario}-flags"] = _labelled(answers.flags_and_time(rows, ["share", "dataset"]))
     return made
