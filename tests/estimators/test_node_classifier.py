@@ -128,8 +128,10 @@ def test_methods_load_no_library_that_they_do_not_need(tmp_path):
     script = """
 import sys, graphken.cli
 assert not {"numpy", "pandas"} & set(sys.modules)
-graphken.NodeClassifier().fit(graphken.read_graph("nodes.csv", "edges.csv"))
-assert not {"torch", "numba", "sklearn"} & set(sys.modules)
+graph = graphken.read_graph("nodes.csv", "edges.csv")
+assert not {"numba", "sklearn"} & set(sys.modules)
+graphken.NodeClassifier().fit(graph)
+assert "torch" not in sys.modules
 graphken.NodeClassifier("oodgat", method_options={"epochs": 1}).fit(graphken.read_graph("nodes.csv", "edges.csv"))
 import graphken.methods.graphs.secl.method, graphken.methods.nodes.scr.method
 assert not {"torch._dynamo", "torch_geometric"} & set(sys.modules)

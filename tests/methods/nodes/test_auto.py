@@ -11,6 +11,7 @@ from graphken.features.nodes.encoding import encode
 from graphken.features.nodes.unreduced import NeighbourClasses
 from graphken.methods.nodes.auto.method import Auto
 from graphken.methods.nodes.auto.novelty import KINDS
+from graphken.results.wording import most_by_chance
 from tests.samples import Planted, planted
 
 
@@ -146,3 +147,10 @@ def test_a_class_with_one_label_in_a_fold_keeps_its_nodes(side, labels_a_side):
     labels = dict.fromkeys(ends, "left") | {2 * side - 1 - node: "right" for node in ends}
     table = gk.NodeClassifier().fit_predict(nx.barbell_graph(side, 0), labels).table
     assert (table["prob_left"] > 0.5).tolist() == [True] * side + [False] * side
+
+
+@pytest.mark.slow
+def test_a_sign_of_something_new_is_seldom_seen_where_there_is_nothing():
+    runs = [gk.NodeClassifier().fit_predict(planted((150,) * 3, seed=seed).graph()).facts for seed in range(20)]
+    assert sum(run.flagged > most_by_chance(run) for run in runs) <= 3  # One is expected.
+    assert np.mean([run.flagged / run.judged for run in runs]) <= 0.055
