@@ -48,7 +48,7 @@ class Classifier:
     def outputs(self, inputs: Inputs, also: Collection[str]) -> Outputs:
         """Of the learners in the blend, and those named in `also`."""
         wanted = {*self.blend.weights, *also}
-        return {name: model.outputs(FORM_OF[name](inputs)) for name, model in self.models.items() if name in wanted}
+        return _outputs({name: model for name, model in self.models.items() if name in wanted}, inputs)
 
     def probabilities_from(self, outputs: Outputs) -> np.ndarray:
         return self.probabilities.transform(self.logits(outputs))
@@ -75,7 +75,7 @@ class Classes:
         """The labelled nodes come first in `inputs`. `surprise` is minus the log of the chance of being known."""
         models, held_out = _learned(inputs, labels, rng, trees_per_part)
         class_shares = (np.bincount(labels.classes) / len(labels.classes)).astype(np.float32)
-        outputs = {name: model.outputs(FORM_OF[name](inputs)) for name, model in models.items()}
+        outputs = _outputs(models, inputs)
         of_labels = _as_if_new(labels, outputs, held_out)
         blend = Blend.fit(_as_logits(of_labels, class_shares), labels.classes, rng)
         classifier = Classifier(models, class_shares, blend, Probabilities(1.0, np.zeros_like(class_shares)))
@@ -119,6 +119,10 @@ def _learned(
         else:
             del models[TREES], held_out[TREES]
     return models, held_out
+
+
+def _outputs(models: dict[str, Model], inputs: Inputs) -> Outputs:
+    return {name: model.outputs(FORM_OF[name](inputs)) for name, model in models.items()}
 
 
 def _as_if_new(labels: TrainingLabels, outputs: Outputs, held_out: Outputs) -> Outputs:
